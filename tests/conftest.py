@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def folder_or_skip(variable, default):
+    folder = Path(os.environ.get(variable, default))
+    if not folder.is_dir():
+        pytest.skip(f"needs real files, which are not part of the project: name their folder in {variable}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return folder_or_skip("TSBM_DATA", SHARED / "data")
+
+
+@pytest.fixture(scope="session")
+def real_formats():
+    return folder_or_skip("TSBM_FORMATS", SHARED / "formats")

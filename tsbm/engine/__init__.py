@@ -1,0 +1,1 @@
+"""What all models share: units, sampling, gradients, the training loop and model files."""

@@ -1,0 +1,1 @@
+"""Numba kernels on plain memory. They know no model."""

@@ -1,0 +1,1 @@
+"""Temporal models, one a file: arrays in, arrays out."""
