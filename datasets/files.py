@@ -1,0 +1,82 @@
+"""Reading and writing one clip."""
+
+from pathlib import Path
+
+from tsbm.datasets.formats import amc, asf, bvh
+from tsbm.datasets.formats.text import decode, read_bytes
+from tsbm.datasets.motion import Motion
+from tsbm.datasets.units import check_positive, metres_in
+from tsbm.errors import TsbmError
+from tsbm.files import PathLike, atomic_write
+
+_SIGNATURES = {"bvh": bvh.SIGNATURE, "amc": amc.SIGNATURE, "asf": asf.SIGNATURE}
+_HEAD = 16384
+
+
+def format_of(path: PathLike) -> str | None:
+    """ "bvh", "amc" or "asf", told from the start of the file; None for anything else."""
+    return _format_in(decode(read_bytes(Path(path).expanduser(), _HEAD)))
+
+
+def _format_in(text: str) -> str | None:
+    return next((name for name, signature in _SIGNATURES.items() if signature.search(text, 0, _HEAD)), None)
+
+
+def read(
+    path: PathLike,
+    fps: float | None = None,
+    up: str | None = None,
+    units: str | float | None = None,
+    skeleton: PathLike | None = None,
+) -> Motion:
+    """Read a BVH or AMC file, told apart by content. The clip's label is the file's stem.
+
+    `fps`, `up` ("y", "-z", ...) and `units` ("cm", "in", ..., or metres per unit) overrule what the file
+    says or suggests. `skeleton` is an AMC clip's ASF file, by default the one beside it.
+
+    >>> read("137_04.amc").positions().shape
+    (1938, 31, 3)
+    """
+    file = Path(path).expanduser()
+    fps = None if fps is None else check_positive(fps, "fps")
+    given = {"up": up, "metres_per_unit": None if units is None else metres_in(units)}
+    data = read_bytes(file)
+    text = decode(data)
+    kind = _format_in(text)
+    if kind == "bvh":
+        clip = bvh.parse(text, file, fps)
+    elif kind == "amc":
+        clip = amc.parse(text, file, fps, None if skeleton is None else Path(skeleton).expanduser())
+    else:
+        raise TsbmError(f"{path}: {_why_no_clip(data, kind)}")
+    return clip.replace(
+        label=file.stem, **{name: value for name, value in given.items() if value is not None}
+    )
+
+
+def _why_no_clip(data: bytes, kind: str | None) -> str:
+    if kind == "asf":
+        return "this is an ASF skeleton, which holds no motion; give one of its .amc clips."
+    if not data.strip():
+        return "the file is empty; copy or export it again."
+    if data.startswith(b"\x89HDF"):
+        return "this is an HDF5 file, not one clip; give a BVH or AMC file, or open a store with read_all."
+    if data.startswith(b"version https://git-lfs"):
+        return "this is a Git LFS pointer, not the clip; fetch it with `git lfs pull`."
+    return "this is not a BVH or AMC clip, or its start is damaged; export it as BVH."
+
+
+def write(clip: Motion, path: PathLike) -> None:
+    """Write a clip in the format that the extension names, which must be .bvh.
+
+    A file already there is replaced only once the new one is complete.
+
+    >>> write(read("137_04.amc").resample(30), "cat.bvh")
+    """
+    if Path(path).suffix.lower() != ".bvh":
+        raise TsbmError(f"{path}: clips are written as BVH; end the name in .bvh.")
+    if not isinstance(clip, Motion) or not clip.values.size:
+        raise TsbmError(f"{path}: there is nothing to write; give one Motion with at least one frame.")
+    with atomic_write(path) as temporary:
+        # Values can be edited in place, so they go through the constructor's checks again.
+        bvh.write(clip.replace(), temporary)

@@ -1,0 +1,267 @@
+"""Biovision Hierarchy (BVH) files."""
+
+import logging
+import re
+from collections import deque
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+
+from tsbm.datasets.formats.text import error_at, number, quoted
+from tsbm.datasets.motion import Motion
+from tsbm.datasets.rotations import Floats
+from tsbm.datasets.skeleton import POSITION_CHANNELS, ROTATION_CHANNELS, Skeleton
+from tsbm.errors import TsbmError
+
+logger = logging.getLogger("tsbm")
+
+SIGNATURE = re.compile(r"^[^\S\n]*(?:HIERARCHY\s+ROOT\b|ROOT\b[^{\n]*\s*\{)", re.IGNORECASE | re.MULTILINE)
+
+_WORD = re.compile(r"[{}:]|[^\s{}:]+")
+_COMMENT = ("#", "//")
+_COMMON_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240, *(rate / 1.001 for rate in (24, 30, 60, 120)))
+_AGAIN = "correct the line or export the file again."
+_CUT = "it was cut short, so copy or export it again."
+
+
+class _Header:
+    """The words before the first frame, however they are spread over lines."""
+
+    def __init__(self, lines: list[str], start: int, path: Path) -> None:
+        self.lines, self.line, self.path = lines, start, path
+        self._words: deque[re.Match[str]] = deque()
+
+    def error(self, problem: str) -> TsbmError:
+        return error_at(self.path, self.line, problem)
+
+    def peek(self) -> str:
+        while not self._words or self._words[0][0].startswith(_COMMENT):
+            if self.line == len(self.lines):
+                raise self.error(f"the file ends before its first frame; {_CUT}")
+            self._words = deque(_WORD.finditer(self.lines[self.line]))
+            self.line += 1
+        return self._words[0][0]
+
+    def word(self) -> str:
+        self.peek()
+        return self._words.popleft()[0]
+
+    def skip(self, keyword: str) -> bool:
+        found = self.peek().upper() == keyword.upper()
+        if found:
+            self.word()
+        return found
+
+    def expect(self, *keywords: str) -> None:
+        for keyword in keywords:
+            if not self.skip(keyword):
+                raise self.error(f"found {quoted(self.word())} where {keyword!r} belongs; {_AGAIN}")
+
+    def name(self) -> str:
+        """The rest of the line, up to a brace that opens the joint on the same line."""
+        taken = []
+        while self._words and self._words[0][0] != "{":
+            taken.append(self._words.popleft())
+        return taken[0].string[taken[0].start() : taken[-1].end()] if taken else ""
+
+    def count(self) -> int:
+        value = number(word := self.word(), self.path, self.line)
+        if value < 0 or not value.is_integer():
+            raise self.error(f"{quoted(word)} is not a count; {_AGAIN}")
+        return int(value)
+
+    def offset(self) -> tuple[float, float, float]:
+        x, y, z = (number(self.word(), self.path, self.line) for _ in range(3))
+        return x, y, z
+
+    def channels(self) -> tuple[str, ...]:
+        found: list[str] = []
+        for _ in range(self.count()):
+            word = self.word()
+            if word.capitalize() not in POSITION_CHANNELS + ROTATION_CHANNELS or word.capitalize() in found:
+                raise self.error(
+                    f"{quoted(word)} cannot be this joint's next channel; check the count, and export "
+                    "only X, Y and Z position and rotation, each at most once."
+                )
+            found.append(word.capitalize())
+        return tuple(found)
+
+
+def parse(text: str, path: Path, fps: float | None = None) -> Motion:
+    """The clip in the text of a BVH file. `fps` overrules the file's frame time."""
+    start = SIGNATURE.search(text)
+    lines = text.split("\n")
+    header = _Header(lines, text.count("\n", 0, start.start()) if start else 0, path)
+    skeleton = _parse_skeleton(header)
+    if header.skip("ROOT"):
+        raise header.error("a second figure starts here; export each figure to a file of its own.")
+    header.expect("MOTION", "Frames")
+    header.skip(":")
+    declared = header.count()
+    if not header.skip("FrameTime"):
+        header.expect("Frame", "Time")
+    header.skip(":")
+    frame_time = header.word()
+    fps = _frame_rate(frame_time, header) if fps is None else fps
+    values = _parse_frames(lines, header.line, declared, len(skeleton.channel_names), path)
+    return Motion(skeleton, values, fps, source=str(path))
+
+
+def _parse_skeleton(header: _Header) -> Skeleton:
+    names: list[str] = []
+    parents: list[int] = []
+    offsets: dict[int, tuple[float, float, float]] = {}
+    channels: dict[int, tuple[str, ...]] = {}
+    end_sites = []
+    open_joints = [-1]
+    header.skip("HIERARCHY")
+    while not names or len(open_joints) > 1:
+        word, joint = header.word(), open_joints[-1]
+        keyword = word.upper()
+        if keyword == ("JOINT" if names else "ROOT"):
+            open_joints.append(len(names))
+            names.append(header.name() or "joint")
+            parents.append(joint)
+            header.expect("{")
+        elif names and keyword == "OFFSET" and joint not in offsets:
+            offsets[joint] = header.offset()
+        elif names and keyword == "CHANNELS" and joint not in channels:
+            channels[joint] = header.channels()
+        elif names and keyword in ("END", "ENDSITE"):
+            header.name()
+            header.expect("{", "OFFSET")
+            end_sites.append((joint, header.offset()))
+            header.expect("}")
+        elif names and keyword == "}":
+            if open_joints.pop() not in offsets:
+                raise header.error(f"joint {quoted(names[joint])} ends without an OFFSET; {_AGAIN}")
+        else:
+            raise header.error(f"{quoted(word)} does not belong here; check the braces, or export it again.")
+    joints = range(len(names))
+    return Skeleton(
+        _distinct(names, header.path),
+        tuple(parents),
+        np.array([offsets[joint] for joint in joints]),
+        tuple(channels.get(joint, ()) for joint in joints),
+        tuple(sorted(end_sites, key=lambda site: site[0])),
+    )
+
+
+def _distinct(names: list[str], path: Path) -> tuple[str, ...]:
+    """Rigs match by joint name, so later joints of one name are numbered."""
+    taken, copies, result = set(names), dict.fromkeys(names, 0), []
+    for name in names:
+        copies[name] += 1
+        while copies[name] > 1 and f"{name}_{copies[name]}" in taken:
+            copies[name] += 1
+        result.append(name if copies[name] == 1 else f"{name}_{copies[name]}")
+    if renamed := [new for old, new in zip(names, result, strict=True) if old != new]:
+        logger.warning("%s: joints share a name, so the later ones are now %s.", path, ", ".join(renamed))
+    return tuple(result)
+
+
+def _frame_rate(word: str, header: _Header) -> float:
+    """The rate that was rounded to this frame time: 0.0083333 is 120 fps, not 120.0005."""
+    seconds = number(word, header.path, header.line)
+    if not 1e-6 <= seconds <= 1e6:
+        raise header.error(f"the frame time is {word}; correct it, or give the frame rate as fps.")
+    last_digit = 10.0 ** min(int(Decimal(word.replace(",", ".")).as_tuple().exponent), 0)
+    slack = min(max(last_digit, 1e-4 * seconds), 0.021 * seconds)
+    whole = max(round(1 / seconds), 1)
+    common = min(_COMMON_RATES, key=lambda rate: abs(1 / rate - seconds))
+    for rate, tolerance in ((whole, 1e-6 * seconds), (round(common), slack), (common, slack), (whole, slack)):
+        if abs(1 / rate - seconds) <= tolerance:
+            return float(rate)
+    return 1 / seconds
+
+
+def _parse_frames(lines: list[str], start: int, declared: int, width: int, path: Path) -> Floats:
+    rows = {
+        line: row
+        for line, row in enumerate(map(str.strip, lines[start:]), start + 1)
+        if row and not row.startswith(_COMMENT)
+    }
+    if not rows or not width:
+        remedy = _CUT if declared and width else "export it with its animation."
+        raise error_at(path, start, f"the file holds a skeleton but no frames; {remedy}")
+    values, rest = _table(list(rows.values()), width), []
+    if values is None:
+        values, rest = _irregular_frames(rows, declared, width, path)
+    if len(values) < declared - 1:
+        raise error_at(path, max(rows), f"the file ends after {len(values)} of {declared} frames; {_CUT}")
+    if len(values) != declared:
+        logger.warning(
+            "%s: the header says %d frames; read the %d that are there.", path, declared, len(values)
+        )
+    if rest:
+        logger.warning("%s: ignored what follows the last frame, from line %d on.", path, rest[0])
+    return values
+
+
+def _table(rows: list[str], width: int) -> Floats | None:
+    """The rows as numbers at C speed, if they are all sound."""
+    with suppress(ValueError):
+        values = np.loadtxt(rows, comments=None, ndmin=2)
+        if values.shape[1] == width and np.isfinite(values).all():
+            return values
+    return None
+
+
+def _irregular_frames(
+    rows: dict[int, str], declared: int, width: int, path: Path
+) -> tuple[Floats, list[int]]:
+    """The frames among rows that are not one clean table, and the lines that follow them."""
+    words = {line: row.partition("#")[0].split() for line, row in rows.items()}
+    frames = [line for line, row in words.items() if len(row) == width]
+    rest = [line for line, row in words.items() if len(row) != width]
+    if not frames and sum(map(len, words.values())) == declared * width:
+        frames, rest = rest, []  # Each frame is wrapped over several lines.
+    elif rest:
+        line, count = rest[0], len(words[rest[0]])
+        if len(rest) == 1 and line == max(rows) and count < width and len(frames) < declared:
+            raise error_at(path, line, f"the file ends inside frame {len(frames) + 1} of {declared}; {_CUT}")
+        if not frames or line < frames[-1] or len(frames) < declared - 1:
+            raise error_at(path, line, f"{count} values where the skeleton has {width} channels; {_AGAIN}")
+    values = [number(word, path, line) for line in frames for word in words[line]]
+    return np.array(values).reshape(-1, width), rest
+
+
+def write(clip: Motion, path: Path) -> None:
+    """Write every joint, End Site and channel of the clip, with six decimals."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write("\n".join(_hierarchy(clip.skeleton)))
+        file.write(f"\nMOTION\nFrames: {len(clip)}\nFrame Time: {1 / clip.fps:.10f}\n")
+        row = " ".join(["%.6f"] * clip.values.shape[1]) + "\n"
+        for start in range(0, len(clip), 256):
+            block = clip.values[start : start + 256]
+            file.write(row * len(block) % tuple(block.ravel().tolist()))
+
+
+def _hierarchy(skeleton: Skeleton) -> list[str]:
+    lines = ["HIERARCHY"]
+    open_joints: list[int] = []
+
+    def add(*new: str) -> None:
+        lines.extend("\t" * len(open_joints) + line for line in new)
+
+    def close_up_to(parent: int) -> None:
+        while open_joints and open_joints[-1] != parent:
+            open_joints.pop()
+            add("}")
+
+    offset = "OFFSET {:.6f} {:.6f} {:.6f}".format
+    for joint, name in enumerate(skeleton.names):
+        if not name or name != name.strip() or re.search("[{\r\n]", name):
+            raise TsbmError(f"BVH cannot hold the joint name {name!r}; rename the joint.")
+        close_up_to(skeleton.parents[joint])
+        add(f"{'JOINT' if joint else 'ROOT'} {name}", "{")
+        open_joints.append(joint)
+        own = skeleton.channels[joint]
+        add(offset(*skeleton.offsets[joint]), " ".join(["CHANNELS", str(len(own)), *own]))
+        for owner, tip in skeleton.end_sites:
+            if owner == joint:
+                add("End Site", "{", "\t" + offset(*tip), "}")
+    close_up_to(-1)
+    return lines

@@ -1,0 +1,48 @@
+"""What the text formats share: decoding, numbers, and errors that name the line."""
+
+import math
+from pathlib import Path
+
+from tsbm.errors import TsbmError
+
+
+def read_bytes(path: Path, limit: int = -1) -> bytes:
+    """A file's content, or its first `limit` bytes."""
+    if path.is_dir():
+        raise TsbmError(f"{path}: this is a folder; name one file in it, or read them all with read_all.")
+    try:
+        with path.open("rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise TsbmError(f"{path}: {str(error.strerror).lower()}; check the name and permissions.") from error
+
+
+def decode(data: bytes) -> str:
+    """Text with plain line ends; empty if the bytes are not text."""
+    from charset_normalizer import from_bytes
+
+    text = str(from_bytes(data, preemptive_behaviour=False).best() or "")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def error_at(path: Path, line: int, problem: str) -> TsbmError:
+    """The error for a problem on a line, counted from 1."""
+    return TsbmError(f"{path}, line {line}: {problem}")
+
+
+def quoted(text: str) -> str:
+    """A piece of a file, short and printable enough for a message."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def number(word: str, path: Path, line: int) -> float:
+    """A finite number. Programs that follow the locale write it with a decimal comma."""
+    try:
+        value = float(word.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise error_at(
+            path, line, f"{quoted(word)} is not a finite number; correct it or export the file again."
+        )
+    return value
