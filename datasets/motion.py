@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tsbm.datasets import rotations as quat
+from tsbm.datasets.body import Body
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.skeleton import Skeleton
+from tsbm.datasets.stance import infer_metres_per_unit, infer_up
 from tsbm.datasets.units import check_positive, check_up
 from tsbm.errors import TsbmError
+
+_POSES = 96
 
 
 class Motion:
@@ -99,12 +104,17 @@ class Motion:
     @property
     def up(self) -> str:
         """The axis that points away from the floor: "x", "y", "z", "-x", "-y" or "-z"."""
-        return self._up or self._take.up()
+        return self._up or self._take.up
 
     @property
     def metres_per_unit(self) -> float:
         """The length of the file's unit, such as 0.01 for centimetres."""
-        return self._scale or self._take.metres_per_unit()
+        return self._scale or self._take.metres_per_unit
+
+    @property
+    def body(self) -> Body:
+        """The figure's build, which `anatomy` answers from."""
+        return self._take.body
 
     def rotations(self) -> Floats:
         """Each joint's rotation from its parent: `(frames, joints, 4)` unit quaternions, xyzw."""
@@ -194,16 +204,26 @@ class Motion:
 
 
 class _Take:
-    """The frames that up and scale are inferred from, and the answers once they are known."""
+    """The frames that build, up and scale are inferred from, and each answer once it is known."""
 
     def __init__(self, skeleton: Skeleton, values: Floats, up: str | None) -> None:
-        self._skeleton, self._values, self._up = skeleton, values, up
-        self._scale: float | None = None
+        self._skeleton, self._values, self._given_up = skeleton, values, up
 
+    @cached_property
+    def body(self) -> Body:
+        count = len(self._values)
+        # Steps of the golden ratio cannot keep time with a gait, as even steps could.
+        frames = (
+            np.arange(count) if count <= _POSES else (np.arange(_POSES) * 0.618034 % 1 * count).astype(int)
+        )
+        values = self._values[frames] if count else np.zeros((1, self._values.shape[1]))
+        poses = Motion(self._skeleton, values, fps=1)
+        return Body(self._skeleton, poses.rotations(), poses.translations())
+
+    @cached_property
     def up(self) -> str:
-        self._up = self._up or "y"
-        return self._up
+        return self._given_up or infer_up(self.body)
 
+    @cached_property
     def metres_per_unit(self) -> float:
-        self._scale = self._scale or 0.01
-        return self._scale
+        return infer_metres_per_unit(self.body, self.up)

@@ -1,0 +1,99 @@
+"""Which way is up and how long a unit is, for files that do not say."""
+
+import math
+
+import numpy as np
+
+from tsbm.datasets.body import Body, unit
+from tsbm.datasets.rotations import Floats
+from tsbm.datasets.units import METRES_PER_UNIT, UP_AXES, up_vector
+
+_USUAL_HEIGHT = 1.72
+# The heights in metres for which each unit is believed. Rarer units need a more ordinary height.
+_BELIEVABLE = {
+    "m": (1.0, 2.4),
+    "cm": (1.0, 2.4),
+    "mm": (1.0, 2.4),
+    "in": (1.3, 2.15),
+    "cmu": (1.2, 2.05),
+    "dm": (1.4, 2.05),
+    "ft": (1.5, 2.0),
+}
+_CUSTOM = {"y": 0.3, "z": 0.15}
+
+
+def infer_up(body: Body) -> str:
+    """The axis along which the figure stands upright on a steady floor.
+
+    No one cue is enough: a crawler is not upright, a climber has no steady floor, and many files put the
+    hips at zero, not the floor.
+    """
+    upright = _upright(body)
+    figure = body.points[:, figure_points(body)] / body.size
+
+    def score(axis: str) -> float:
+        direction = up_vector(axis)
+        low, floor, high = np.quantile((figure @ direction).min(axis=1), [0.1, 0.5, 0.9])
+        at_zero = 0.9 * math.exp(-((min(abs(floor), 1) / 0.05) ** 2))
+        unsteady = min(2.5 * (high - low), 1.0)
+        return float(2 * upright @ direction + at_zero - unsteady + _CUSTOM.get(axis, 0))
+
+    return max(UP_AXES, key=score)
+
+
+def figure_points(body: Body) -> list[int]:
+    """The points of the figure itself, without a fixed root or the props that hang from it."""
+    return body.branch(body.hips)
+
+
+def _upright(body: Body) -> Floats:
+    """The mean direction from feet to hips and on up the trunk: length 1 for someone standing."""
+    if body.legs is None:
+        trunk = [limb.hub for limb in body.limbs] or figure_points(body)
+        # Without legs, which end is the top is only a guess.
+        return 0.6 * unit(body.centre(trunk) - body.points[:, body.hips]).mean(axis=0)
+    hips, _, ankles = map(list, zip(*map(body.leg_points, body.legs.paths), strict=True))
+    legs = unit(body.centre(hips) - body.centre(ankles))
+    shoulders = _shoulders(body)
+    trunk_direction = unit(body.centre(shoulders) - body.centre(hips)) if shoulders else legs
+    direction: Floats = (0.65 * legs + 0.35 * trunk_direction).mean(axis=0)
+    return direction
+
+
+def _shoulders(body: Body) -> list[int]:
+    return [body.leg_points(path)[0] for limb in body.limbs if limb is not body.legs for path in limb.paths]
+
+
+def infer_metres_per_unit(body: Body, up: str) -> float:
+    """The standard unit that gives the figure a person's height, else the scale that makes it 1.72 m."""
+    height = _standing_height(body, up)
+    if not height:
+        return 1.0
+    believed = [
+        METRES_PER_UNIT[name]
+        for name, (least, most) in _BELIEVABLE.items()
+        if least <= height * METRES_PER_UNIT[name] <= most
+    ]
+    exact = _USUAL_HEIGHT / height
+    return min(believed, key=lambda metres: abs(math.log(metres / exact)), default=exact)
+
+
+def _standing_height(body: Body, up: str) -> float:
+    """From bone lengths where there are legs, so that it is the same for a crouch as for a stretch."""
+    if body.legs is None:
+        points = body.points[:, figure_points(body)]
+        heights = points @ up_vector(up)
+        floor, top = np.median(heights.min(axis=1)), np.median(heights.max(axis=1))
+        extent = np.median(np.ptp(points, axis=1).max(axis=1))
+        # An upper body alone hovers where its legs would hold it.
+        return float(max(top, extent) if 0 < floor < 2 * extent else extent)
+    path = body.legs.paths[0]
+    hip, _, ankle = body.leg_points(path)
+    leg = float(body.lengths[path[path.index(hip) + 1 : path.index(ankle) + 1]].sum())
+    shoulders = _shoulders(body)
+    # Hip to ankle is 0.48 of a person's height, and with the trunk up to the collar bones 0.77.
+    if not shoulders:
+        return leg / 0.48
+    hips = [body.leg_points(side)[0] for side in body.legs.paths]
+    trunk = np.median(np.linalg.norm(body.centre(shoulders) - body.centre(hips), axis=-1))
+    return float(leg + trunk) / 0.77
