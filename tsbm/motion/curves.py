@@ -1,0 +1,35 @@
+"""Curves through frames: smooth interpolation and easing."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+
+
+def ease(progress: ArrayLike) -> Array:
+    """Rise from 0 to 1 as `progress` does, with no speed at either end."""
+    share = np.clip(np.asarray(progress, dtype=np.float64), 0.0, 1.0)
+    return share * share * (3 - 2 * share)
+
+
+def interpolate(frames: Array, at: Array) -> Array:
+    """Evaluate the Catmull-Rom spline through `frames` (time first) at fractional frame numbers."""
+    whole = np.rint(at)
+    if len(frames) == 1 or np.abs(at - whole).max(initial=0.0) < 1e-6:
+        return np.take(frames, whole.astype(int), axis=0, mode="clip")
+    padded = np.concatenate([2 * frames[:1] - frames[1:2], frames, 2 * frames[-1:] - frames[-2:-1]])
+    left = np.clip(np.floor(at).astype(int), 0, len(frames) - 2)
+    t = (at - left).reshape(-1, *[1] * (frames.ndim - 1))
+    a, b, c, d = (padded[left + shift] for shift in range(4))
+    return np.asarray(b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))))
+
+
+def frame_step(fps: float, new_fps: float) -> float:
+    """Old frames to a new one. Files round their frame time, so 120.0005 to 30 is exactly 4."""
+    step = fps / new_fps
+    return float(round(step)) if abs(step - round(step)) < 1e-3 * step else step
+
+
+def every(step: float, n_frames: int, start: float = 0.0) -> Array:
+    """Frame numbers `step` apart, from `start` to the last of `n_frames`."""
+    return np.arange(start, n_frames - 1 + 1e-6, step, dtype=np.float64)
