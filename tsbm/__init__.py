@@ -4,25 +4,32 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from tsbm.errors import DivergenceError as DivergenceError
+from tsbm.errors import TsbmError as TsbmError
+from tsbm.registry import CLASSES
+
 # In a checkout, tsbm.datasets and tsbm.viz are found only in the installed copy.
 __path__ = pkgutil.extend_path(__path__, __name__)
 __version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
-    from tsbm.errors import TsbmError as TsbmError
+    from tsbm.engine.model_files import load as load
+    from tsbm.motion.model import MotionModel as MotionModel
+    from tsbm.temporal.crbm import CRBM as CRBM
+    from tsbm.temporal.factored_crbm import FactoredCRBM as FactoredCRBM
 
-_HOMES = {
-    "CRBM": "tsbm.temporal.crbm",
-    "FactoredCRBM": "tsbm.temporal.factored_crbm",
-    "MotionModel": "tsbm.motion.model",
-    "TsbmError": "tsbm.errors",
-    "load": "tsbm.engine.model_files",
-}
+# Everything heavy is imported on first use.
+_SUBMODULES = ("datasets", "motion", "viz")
+_HOMES = {**CLASSES, "load": "tsbm.engine.model_files"}
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "motion", "viz"):
+    if name in _SUBMODULES:
         return importlib.import_module(f"tsbm.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'tsbm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_SUBMODULES, *_HOMES, "DivergenceError", "TsbmError", "__version__"])

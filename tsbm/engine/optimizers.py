@@ -1,0 +1,68 @@
+"""Adam and momentum, as updates at the end of a program's step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsbm.engine.gradients import gradients
+from tsbm.engine.program import Update
+from tsbm.engine.tensors import Feed, Tensor, Variable
+from tsbm.engine.weights import Weight, Weights
+from tsbm.errors import TsbmError
+from tsbm.kernels.instructions import ADAM_SQUARE_DECAY, Op
+
+RULES = {"adam": Op.ADAM, "momentum": Op.MOMENTUM}
+SCHEDULES = ("constant", "cosine")
+
+
+@dataclass
+class Optimizer:
+    """Adam decays the weights apart from their gradient (AdamW); momentum adds the decay to it."""
+
+    rule: str
+    learning_rate: float | Mapping[str, float]
+    momentum: float
+    weight_decay: float
+    schedule: str
+    n_epochs: int
+    steps_per_epoch: int
+
+    def __post_init__(self) -> None:
+        self._factors = Feed(
+            np.ones((self.steps_per_epoch, 1), np.float32), np.arange(self.steps_per_epoch)[:, None]
+        )
+
+    def updates(self, loss: Tensor, weights: Weights, layout: Mapping[str, Weight]) -> list[Update]:
+        """Return a step downhill for each weight in `layout` that affects the loss."""
+        rule, updates = RULES[self.rule], []
+        rates = self._rates(weights)
+        for name, gradient in zip(layout, gradients(loss, [weights[name] for name in layout]), strict=True):
+            if gradient is not None:
+                moments = tuple(
+                    Variable(np.zeros(gradient.shape, np.float32)) for _ in range(1 + (rule is Op.ADAM))
+                )
+                decay = self.weight_decay * layout[name].decays
+                settings = (rates[name], self.momentum, decay, layout[name].floor)
+                updates.append(Update(rule, weights[name], gradient, moments, self._factors, *settings))
+        return updates
+
+    def begin_epoch(self, epoch: int) -> None:
+        taken = epoch * self.steps_per_epoch + np.arange(self.steps_per_epoch)
+        factors = np.ones(len(taken))
+        if self.schedule == "cosine":
+            factors *= (1 + np.cos(np.pi * taken / (self.n_epochs * self.steps_per_epoch))) / 2
+        if self.rule == "adam":
+            factors *= np.sqrt(1 - ADAM_SQUARE_DECAY ** (taken + 1)) / (1 - self.momentum ** (taken + 1))
+        self._factors.source[:, 0] = factors
+
+    def _rates(self, weights: Weights) -> dict[str, float]:
+        given = self.learning_rate
+        if not isinstance(given, Mapping):
+            return dict.fromkeys(weights, given)
+        if set(given) - {"default", *weights} or not ("default" in given or set(given) == set(weights)):
+            raise TsbmError(
+                f"learning_rate names {', '.join(map(str, given))}; "
+                f"give 'default' and any of the weights {', '.join(weights)}."
+            )
+        return {name: given[name if name in given else "default"] for name in weights}

@@ -1,0 +1,67 @@
+"""Shares instructions out among threads. The sharing never changes a result, only the time taken."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from tsbm.engine.assembler import Instruction
+from tsbm.engine.tensors import Indices
+from tsbm.kernels.instructions import LINE, RANDOM_OPS, Op
+from tsbm.kernels.interpreter import available_threads
+
+SHARE_SECONDS = 1e-6  # A thread pays its way when it gets this much of the average instruction.
+
+
+def seconds(instruction: Instruction) -> float:
+    """Estimate roughly how long one core takes."""
+    i = instruction
+    if i.op is Op.PRODUCT:
+        return max(i.rows, 3) * i.cols * i.numbers["inner"] / 4e10
+    return i.rows * i.cols * (6e-10 if i.op in RANDOM_OPS else 2e-10)
+
+
+def useful_threads(code: Sequence[Instruction]) -> int:
+    return max(1, min(available_threads(), int(sum(map(seconds, code)) / len(code) / SHARE_SECONDS)))
+
+
+def by_columns(instruction: Instruction, n_threads: int) -> bool:
+    """Prefer columns where they divide evenly: a thread then reads and updates only its own weights."""
+
+    def idle_share(size: int, grain: int) -> float:
+        return 1 - size / (n_threads * grain * -(-size // (n_threads * grain)))
+
+    lines_idle = idle_share(instruction.cols, LINE)
+    return instruction.op is not Op.ROW_MAX and lines_idle < idle_share(instruction.rows, 1) + 0.15
+
+
+def phases(code: Sequence[Instruction], n_threads: int) -> Indices:
+    """Return the bounds of the longest stretches in which no thread touches what another one changes."""
+    bounds = [0]
+    written: defaultdict[int, set[Hashable]] = defaultdict(set)
+    read: defaultdict[int, set[Hashable]] = defaultdict(set)
+    for index, instruction in enumerate(code if n_threads > 1 else ()):
+        accesses = list(_accesses(instruction, by_columns(instruction, n_threads)))
+        if any(
+            (written[buffer] | (read[buffer] if writes else set())) - {cut}
+            for buffer, cut, writes in accesses
+        ):
+            bounds.append(index)
+            written.clear()
+            read.clear()
+        for buffer, cut, writes in accesses:
+            (written if writes else read)[buffer].add(cut)
+    return np.array([*bounds, len(code)], np.int64)
+
+
+def _accesses(i: Instruction, columnwise: bool) -> Iterator[tuple[int, Hashable, bool]]:
+    """Yield each buffer, how it is cut among the threads (None: all read all), and if it is written."""
+    for name, place in i.operands.items():
+        writes = name == "out" or (i.op in (Op.MOMENTUM, Op.ADAM) and name in ("y", "z"))
+        whole = (
+            name == "schedule"
+            or (i.op is Op.TRANSPOSE and name == "x")
+            or (i.op is Op.PRODUCT and name == ("x" if columnwise else "y"))
+        )
+        cut = (columnwise, place.address, place.step, i.cols if columnwise else (i.rows, place.stride))
+        yield id(place.owner), None if whole else cut, writes

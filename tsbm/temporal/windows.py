@@ -1,0 +1,85 @@
+"""Sequences laid end to end, from which each batch's windows are gathered. No window is ever stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsbm.engine.tensors import Feed, Floats, Indices, Tensor, side_by_side
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The widths of a model's frames and of each part of its `Context`; 0 where a part is absent."""
+
+    visible: int
+    past: int
+    style: int
+    inputs: int
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known before a frame, one case a row. An absent part is None."""
+
+    past: Tensor  # the last frames side by side, oldest first
+    style: Tensor | None = None
+    inputs: Tensor | None = None
+    state: tuple[Tensor, ...] = ()  # what a recurrent model carries along
+
+    def previous(self, n_features: int) -> Tensor:
+        return self.past.columns(self.past.cols - n_features, self.past.cols)
+
+
+def joined(*parts: Tensor | None) -> Tensor:
+    """Put the parts of a context that are present side by side."""
+    return side_by_side([part for part in parts if part is not None])
+
+
+@dataclass(frozen=True)
+class Track:
+    """One sequence on unit scale, with a row of style and of inputs for each frame."""
+
+    frames: Floats
+    style: Floats
+    inputs: Floats
+
+
+class Reel:
+    """Tracks end to end, each led in by `order` copies of its first frame so that no window crosses over.
+
+    A frame's position is its track's entry in `starts`, plus its number within the track.
+    """
+
+    def __init__(self, tracks: Sequence[Track], order: int, input_order: int = 0, run_out: int = 0) -> None:
+        self.order, self.input_order = order, input_order
+        self._lead = max(order, input_order)
+        self.lengths = np.array([len(track.frames) for track in tracks])
+        self.starts = np.cumsum(self.lengths + self._lead) - self.lengths - self._lead
+
+        def splice(parts: list[Floats]) -> Floats:
+            led_in = [piece for part in parts for piece in (part[:1].repeat(self._lead, axis=0), part)]
+            return np.ascontiguousarray(np.concatenate([*led_in, parts[-1][-1:].repeat(run_out, axis=0)]))
+
+        self.frames = splice([track.frames for track in tracks])
+        self._style = splice([track.style for track in tracks])
+        self._inputs = splice([track.inputs for track in tracks])
+
+    def frame(self, picks: Indices, later: int = 0) -> Tensor:
+        """Return the frames at positions `picks[step] + later`."""
+        return Feed(self.frames[self._lead + later :], picks)
+
+    def context(self, picks: Indices, later: int = 0) -> Context:
+        now = self._lead + later
+        style, inputs = self._style[now:], self._inputs[now - self.input_order :]
+        return Context(
+            past=Feed(self.frames[now - self.order :], picks, span=self.order),
+            style=Feed(style, picks) if style.size else None,
+            inputs=Feed(inputs, picks, span=self.input_order + 1) if inputs.size else None,
+        )
+
+
+def positions_in(firsts: Indices, stops: Indices) -> Indices:
+    """Return every position from each first up to its stop."""
+    counts = np.maximum(stops - firsts, 0)
+    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
