@@ -30,6 +30,10 @@ class Body:
 
     def __init__(self, skeleton: Skeleton, rotations: Floats, translations: Floats) -> None:
         self.skeleton = skeleton
+        # Some exporters write a bone's displacement, not its place, which folds it to nothing.
+        folded = np.abs(translations).max(axis=(0, 2)) < 0.01 * np.abs(skeleton.offsets).max(axis=1)
+        folded[0] = False
+        translations = translations + folded[:, None] * skeleton.offsets
         self.points = skeleton.forward(rotations, translations, end_sites=True)[1]
         self.parents = [*skeleton.parents, *(joint for joint, _ in skeleton.end_sites)]
         self.lengths = self._bone_lengths()
@@ -51,7 +55,7 @@ class Body:
         return result
 
     def _measure_branches(self) -> None:
-        """For the branch that starts with each point's bone: its longest path, longest fork and point count."""
+        """The longest path, longest fork and point count of the branch that each point's bone starts."""
         count = len(self.parents)
         self.children: list[list[int]] = [[] for _ in range(count)]
         for point in range(1, count):

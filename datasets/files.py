@@ -5,6 +5,7 @@ from pathlib import Path
 from tsbm.datasets.formats import amc, asf, bvh
 from tsbm.datasets.formats.text import decode, read_bytes
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.store import HDF5_SIGNATURE
 from tsbm.datasets.units import check_positive, metres_in
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, atomic_write
@@ -14,7 +15,7 @@ _HEAD = 16384
 
 
 def format_of(path: PathLike) -> str | None:
-    """ "bvh", "amc" or "asf", told from the start of the file; None for anything else."""
+    """The format that the start of a file shows: "bvh", "amc", "asf", or None for anything else."""
     return _format_in(decode(read_bytes(Path(path).expanduser(), _HEAD)))
 
 
@@ -39,7 +40,6 @@ def read(
     """
     file = Path(path).expanduser()
     fps = None if fps is None else check_positive(fps, "fps")
-    given = {"up": up, "metres_per_unit": None if units is None else metres_in(units)}
     data = read_bytes(file)
     text = decode(data)
     kind = _format_in(text)
@@ -49,9 +49,13 @@ def read(
         clip = amc.parse(text, file, fps, None if skeleton is None else Path(skeleton).expanduser())
     else:
         raise TsbmError(f"{path}: {_why_no_clip(data, kind)}")
-    return clip.replace(
-        label=file.stem, **{name: value for name, value in given.items() if value is not None}
-    )
+    return overrule(clip, fps, up, units).replace(label=file.stem)
+
+
+def overrule(clip: Motion, fps: float | None, up: str | None, units: str | float | None) -> Motion:
+    """The clip with whichever of these the user gave."""
+    given = {"fps": fps, "up": up, "metres_per_unit": None if units is None else metres_in(units)}
+    return clip.replace(**{name: value for name, value in given.items() if value is not None})
 
 
 def _why_no_clip(data: bytes, kind: str | None) -> str:
@@ -59,7 +63,7 @@ def _why_no_clip(data: bytes, kind: str | None) -> str:
         return "this is an ASF skeleton, which holds no motion; give one of its .amc clips."
     if not data.strip():
         return "the file is empty; copy or export it again."
-    if data.startswith(b"\x89HDF"):
+    if data.startswith(HDF5_SIGNATURE):
         return "this is an HDF5 file, not one clip; give a BVH or AMC file, or open a store with read_all."
     if data.startswith(b"version https://git-lfs"):
         return "this is a Git LFS pointer, not the clip; fetch it with `git lfs pull`."

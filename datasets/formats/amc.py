@@ -20,6 +20,7 @@ SIGNATURE = re.compile(
 DEFAULT_FPS = 120.0
 
 _FRAME_NUMBER = re.compile(r"^[^\S\n]*\d+[^\S\n]*$", re.MULTILINE)
+_CUT = "the file is cut short or damaged, so copy it again."
 _AGAIN = "correct the line or copy the file again."
 
 
@@ -125,7 +126,7 @@ def _frames_by_line(text: str, widths: dict[str, int], path: Path, rig: Path) ->
             )
         elif name not in widths or len(words) - 1 != widths[name]:
             fault = f"{widths[name]} values, not {len(words) - 1}," if name in widths else "no place"
-            problem = f"bone {quoted(words[0])} has {fault} in {rig.name}; name the clip's own skeleton, or {_AGAIN}"
+            problem = f"bone {quoted(words[0])} has {fault} in {rig.name}; give the clip's own skeleton."
             raise error_at(path, line, problem)
         elif name in frames[-1][1]:
             raise error_at(
@@ -138,7 +139,7 @@ def _frames_by_line(text: str, widths: dict[str, int], path: Path, rig: Path) ->
     moving = {name for name in moving if widths[name]} or {"root"}
     for line, frame in frames:
         if missing := moving - frame.keys():
-            problem = f"the frame that starts here lacks bone {min(missing)!r}; the file is cut short or damaged, so copy it again."
+            problem = f"the frame that starts here lacks bone {min(missing)!r}; {_CUT}"
             raise error_at(path, line, problem)
     return {name: np.array([frame[name] for _, frame in frames]) for name in moving}
 

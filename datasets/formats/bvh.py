@@ -1,6 +1,5 @@
 """Biovision Hierarchy (BVH) files."""
 
-import logging
 import re
 from collections import deque
 from contextlib import suppress
@@ -11,11 +10,10 @@ import numpy as np
 
 from tsbm.datasets.formats.text import error_at, number, quoted
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.notices import listed, notice
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.skeleton import POSITION_CHANNELS, ROTATION_CHANNELS, Skeleton
 from tsbm.errors import TsbmError
-
-logger = logging.getLogger("tsbm")
 
 SIGNATURE = re.compile(r"^[^\S\n]*(?:HIERARCHY\s+ROOT\b|ROOT\b[^{\n]*\s*\{)", re.IGNORECASE | re.MULTILINE)
 
@@ -158,7 +156,7 @@ def _distinct(names: list[str], path: Path) -> tuple[str, ...]:
             copies[name] += 1
         result.append(name if copies[name] == 1 else f"{name}_{copies[name]}")
     if renamed := [new for old, new in zip(names, result, strict=True) if old != new]:
-        logger.warning("%s: joints share a name, so the later ones are now %s.", path, ", ".join(renamed))
+        notice(path, f"joints share a name, so the later ones are now {listed(renamed)}.")
     return tuple(result)
 
 
@@ -192,11 +190,10 @@ def _parse_frames(lines: list[str], start: int, declared: int, width: int, path:
     if len(values) < declared - 1:
         raise error_at(path, max(rows), f"the file ends after {len(values)} of {declared} frames; {_CUT}")
     if len(values) != declared:
-        logger.warning(
-            "%s: the header says %d frames; read the %d that are there.", path, declared, len(values)
-        )
+        gap = f"{abs(len(values) - declared)} {'fewer' if len(values) < declared else 'more'}"
+        notice(path, f"read all the frames, which are {gap} than the header says.")
     if rest:
-        logger.warning("%s: ignored what follows the last frame, from line %d on.", path, rest[0])
+        notice(path, "ignored the rows that follow the last frame.")
     return values
 
 
