@@ -9,12 +9,12 @@ class Gait:
 
     speed: float = 1.3
     stride: float = 1.38  # ground covered in two steps
-    stance: float = 0.61  # share of the cycle that a foot spends on the ground
+    stance: float = 0.585  # share of the cycle that a foot spends on the ground
     width: float = 0.075  # from the path to each foot
     toe_out: float = 7
-    strike: float = 20  # toes up as the heel lands
-    push: float = 55  # heel up as the toes leave
-    lift: float = 0.015  # of the swinging foot
+    strike: float = 24  # toes up as the heel lands
+    push: float = 60  # heel up as the toes leave
+    lift: float = 0.02  # of the swinging foot
     crouch: float = 0.0
     bounce: float = 0.0  # beyond the rise and fall that the legs' length brings
     sway: float = 0.02
@@ -47,12 +47,12 @@ GAITS = {
         arm_swing=9, arm_forward=14, arm_out=20, elbow=100, elbow_swing=8, wrist=55,
     ),
     "old": Gait(
-        speed=0.5, stride=0.66, stance=0.67, width=0.115, toe_out=15, strike=9, push=26, lift=0.012, crouch=0.025,
+        speed=0.5, stride=0.66, stance=0.65, width=0.115, toe_out=15, strike=9, push=26, lift=0.012, crouch=0.025,
         sway=0.035, hip_roll=1.5, hip_twist=2.5, chest_twist=1.5, chest_roll=3.5, lean=8, hunch=30, look_down=16,
         arm_swing=6, arm_forward=-14, arm_out=10, elbow=48, elbow_swing=3, wrist=8,
     ),
     "strut": Gait(
-        speed=1.3, stride=1.55, stance=0.6, width=0.06, toe_out=15, strike=28, push=60, lift=0.04, crouch=0.0,
+        speed=1.3, stride=1.55, stance=0.58, width=0.06, toe_out=15, strike=28, push=64, lift=0.04, crouch=0.0,
         bounce=0.006, sway=0.03, hip_roll=8, hip_twist=11, chest_twist=17, chest_roll=6, lean=-3, hunch=-8,
         look_down=-8, arm_swing=30, arm_forward=-8, arm_out=24, elbow=62, elbow_swing=30, wrist=10,
     ),

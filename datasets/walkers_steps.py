@@ -13,7 +13,7 @@ RATE = 120  # plans are laid out this many times a second, whatever the clip's f
 ANKLE_HEIGHT = 0.08
 BALL = np.array([0.0, -0.055, 0.135])  # the toe joint, from the ankle
 HEEL = np.array([0.0, -ANKLE_HEIGHT, -0.05])
-FOOT_FLAT = 0.11  # share of the cycle from the heel's strike until the sole is down
+FOOT_FLAT = 0.1  # share of the cycle from the heel's strike until the sole is down
 
 
 def ease(x: Array) -> Array:
@@ -71,13 +71,13 @@ class Steps:
         swing = np.clip((within - gait.stance) / (1 - gait.stance), 0, 1)
 
         # Each footprint lies beside the place that the hips pass a little before the middle of its stance.
-        passing = np.searchsorted(phase, np.floor(phase[0]) + np.arange(step[-1] + 2) + 0.36 * gait.stance)
+        passing = np.searchsorted(phase, np.floor(phase[0]) + np.arange(step[-1] + 2) + 0.38 * gait.stance)
         passing = np.minimum(passing, len(phase) - 1)
         left, ahead, twist = self._variation * self._rng.normal(0, (0.005, 0.006, 0.02), (len(passing), 3)).T
         prints = self.path[passing] + on_ground(self.heading[passing], side * gait.width + left, ahead)
         headings = self.heading[passing] + side * np.radians(gait.toe_out) + twist
 
-        moved = ease(swing**1.1)
+        moved = ease(swing**0.88)
         heading = headings[step] + moved * np.diff(headings)[step]
         pitch = self._pitch(within)
         # The foot rocks on its heel as it lands and on its ball as it leaves, so neither slips.
@@ -94,10 +94,10 @@ class Steps:
 
     def _pitch(self, within: Array) -> Array:
         gait = self.gait
-        heel_off, highest = 0.44 * gait.stance, gait.stance + 0.2 * (1 - gait.stance)
+        heel_off, highest = 0.5 * gait.stance, gait.stance + 0.12 * (1 - gait.stance)
         landing = -gait.strike * (1 - ease(within / FOOT_FLAT))
-        # Squared, so that the heel peels off slowly and then snaps up.
-        leaving = 1.2 * gait.push * ease(np.clip((within - heel_off) / (highest - heel_off), 0, 1) ** 1.5)
+        # The heel peels off slowly and then snaps up.
+        leaving = 1.2 * gait.push * ease(np.clip((within - heel_off) / (highest - heel_off), 0, 1) ** 2.2)
         reaching = -(1.2 * gait.push + gait.strike) * ease((within - highest) / (1 - highest))
         return np.radians(landing + leaving + reaching)
 
