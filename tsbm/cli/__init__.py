@@ -1,0 +1,72 @@
+"""The `tsbm` command. Each command imports the library inside its function, so that `--help` is instant."""
+
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from cyclopts import App, CycloptsError, Parameter
+
+import tsbm
+from tsbm.cli.clips import convert, view
+from tsbm.cli.demo import demo
+from tsbm.cli.info import info
+from tsbm.cli.models import evaluate, generate, train
+from tsbm.errors import TsbmError
+
+app = App(
+    name="tsbm",
+    help="Learn styles of movement from motion capture, and generate more. Start with: tsbm demo",
+    version=tsbm.__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+)
+for order, command in enumerate((demo, train, generate, evaluate, view, convert, info)):
+    app.command(command, sort_key=order)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. What goes wrong is told in one line."""
+    try:
+        with _as_a_program():
+            command, bound, _ = app.parse_args(
+                arguments, print_error=False, exit_on_error=False, verbose=False
+            )
+            command(*bound.args, **bound.kwargs)
+            sys.stdout.flush()
+    except CycloptsError as error:
+        return _fail(f"{error} See {' '.join(['tsbm', *(error.command_chain or ())])} --help.", 2)
+    except TsbmError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        return _fail(f"{error}; check the path, its permissions and the free space.")
+    except MemoryError:
+        return _fail("Out of memory; ask for fewer seconds, fewer clips or a smaller model.")
+    except KeyboardInterrupt:
+        return _fail("Stopped; no file was left half written.", 130)
+    return 0
+
+
+@contextmanager
+def _as_a_program() -> Iterator[None]:
+    """Print the library's notices, and let `kill` unwind as Ctrl-C does, so that temporary files are removed."""
+    notices = logging.StreamHandler()
+    notices.setFormatter(logging.Formatter("note: %(message)s"))
+    logging.getLogger("tsbm").addHandler(notices)
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
+        logging.getLogger("tsbm").removeHandler(notices)
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

@@ -1,0 +1,111 @@
+"""The commands that need no model: view, convert."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from tsbm.cli import outputs
+from tsbm.cli.inputs import AS_SAVED, Reading, files_read
+from tsbm.cli.outputs import Force, Output, Outputs
+from tsbm.errors import TsbmError
+
+if TYPE_CHECKING:
+    from tsbm.datasets import Motion
+
+
+def view(
+    *clips: str,
+    output: Outputs | None = None,
+    size: str | None = None,
+    angle: float = 55,
+    force: Force = False,
+    reading: Reading = AS_SAVED,
+) -> None:
+    """Animate clips, side by side if there are several.
+
+    Example: tsbm view real=137_04.amc generated=out.bvh -o both.gif
+
+    Parameters
+    ----------
+    clips
+        BVH or AMC files, folders, globs, stores or named sets. TITLE=... gives them a title.
+    output
+        A .gif or .mp4 file. Else a new GIF in this folder, named after the first clip.
+    size
+        Pixels, such as 1280x720.
+    angle
+        Where the camera stands: 0 in front, 90 on the figure's left, 180 behind.
+    """
+    pixels = re.fullmatch(r"(\d+)\s*[xX,]\s*(\d+)", size or "")
+    if size is not None and not pixels:
+        raise TsbmError(f"--size {size}: give a width and a height in pixels, such as 1280x720.")
+    motions = reading.read(clips)
+    if not output:
+        # The user did not choose this name, so it replaces nothing.
+        taken = {file.stem for file in Path().glob("*.[gG][iI][fF]")}
+        output = [f"{_names(motions[:1], taken)[0]}.gif"]
+    outputs.check_outputs(output, outputs.FILMS, files_read(clips, motions), force)
+    for path in output:
+        outputs.write_film(motions, path, size=pixels and (int(pixels[1]), int(pixels[2])), angle=angle)
+
+
+def convert(
+    *clips: str,
+    output: Output,
+    resample: float | None = None,
+    force: Force = False,
+    reading: Reading = AS_SAVED,
+) -> None:
+    """Write clips as BVH, or gather them into a store.
+
+    Example: tsbm convert 137_04.amc --resample 30 -o cat.bvh
+
+    Parameters
+    ----------
+    clips
+        BVH or AMC files, folders, globs, stores or named sets. STYLE=... gives them a style.
+    output
+        A .bvh file for one clip, a .h5 store for any number, or a folder (ending in /) for a BVH file each.
+    resample
+        A new frame rate.
+    """
+    from tsbm.datasets import Store
+
+    motions = reading.read(clips)
+    inputs = files_read(clips, motions)
+    if resample is not None:
+        motions = [clip.resample(resample) for clip in motions]
+    folder = Path(output).expanduser()
+    if output.endswith(("/", "\\")) or folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        paths = [str(folder / f"{name}.bvh") for name in _names(motions)]
+    else:
+        paths = [output]
+    outputs.check_outputs(paths, outputs.BVH | outputs.STORE, inputs, force)
+    if outputs.suffix_of(paths[0]) in outputs.STORE:
+        with outputs.writing(output), Store(output, "w", force=force) as store:
+            store.update(zip(_names(motions), motions, strict=True))
+    elif len(motions) > len(paths):
+        raise TsbmError(
+            f"{output}: a BVH file holds one clip, not {len(motions)}; write to a folder/ or a .h5 store."
+        )
+    else:
+        for clip, path in zip(motions, paths, strict=True):
+            outputs.write_clip(clip, path)
+
+
+def _names(clips: Sequence["Motion"], taken: set[str] | None = None) -> list[str]:
+    """A name for each clip that is safe as a file's, and differs from the others even where case is ignored."""
+    names, used = [], {name.lower() for name in taken or ()}
+    for clip in clips:
+        source = re.split(r"\.(?:h5|hdf5):", clip.source or "", maxsplit=1)
+        stem = source[1] if len(source) > 1 else PurePath(source[0]).stem or clip.label or ""
+        stem = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", stem).lstrip(".") or "clip"
+        name, number = stem, 1
+        while name.lower() in used:
+            number += 1
+            name = f"{stem}-{number}"
+        used.add(name.lower())
+        names.append(name)
+    return names

@@ -1,0 +1,116 @@
+"""Clips as the command line names them: files, folders, globs, stores, named sets, and style=any of these."""
+
+import glob
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from tsbm.errors import TsbmError
+
+if TYPE_CHECKING:
+    from tsbm.datasets import Motion
+    from tsbm.motion import MotionModel
+
+
+@Parameter(name="*", group="Reading clips")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How clips are read.
+
+    Parameters
+    ----------
+    labels
+        Where the style stands in file names, such as '*_walk_{label}_*'. Else it is the subfolder or the name.
+    fps
+        The clips' true frame rate, if their files give none or a wrong one.
+    up
+        The up axis (x, y, z, -x, -y or -z), if it is inferred wrongly.
+    units
+        m, cm, mm, in, or the metres in one unit, if they are inferred wrongly.
+    asf
+        The skeleton of AMC clips, if it is not the .asf beside them.
+    start
+        Leave out what comes before this many seconds into each clip.
+    end
+        Leave out what comes after this many seconds into each clip.
+    """
+
+    labels: str | None = None
+    fps: float | None = None
+    up: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    units: str | None = None
+    asf: str | None = None
+    start: float | None = None
+    end: float | None = None
+
+    def read(self, sources: Sequence[str]) -> list["Motion"]:
+        """The clips of all the sources, in order."""
+        from tsbm import datasets
+
+        if not sources:
+            raise TsbmError(
+                f"No clips were given; name files, folders, a store, or {' or '.join(datasets.NAMES)}."
+            )
+        clips = []
+        for style, group in itertools.groupby(map(split_style, sources), key=lambda pair: pair[0]):
+            found: list[str | Motion] = []
+            for _, place in group:
+                found += (
+                    datasets.load(place)
+                    if place in datasets.NAMES and not os.path.lexists(place)
+                    else [place]
+                )
+            labels = None if style else self.labels
+            for clip in datasets.read_all(found, labels, self.fps, self.up, self.units, self.asf):
+                clips.append(self._cut(clip.replace(label=style or clip.label)))
+        return clips
+
+    def _cut(self, clip: "Motion") -> "Motion":
+        if self.start is None and self.end is None:
+            return clip
+        start, end = self.start or 0, clip.duration if self.end is None else min(self.end, clip.duration)
+        if not (0 <= start < end and round(start * clip.fps) < round(end * clip.fps)):
+            raise TsbmError(
+                f"{clip.source or clip.label}: --start and --end leave no frame; "
+                f"choose a span within its {clip.duration:.2f} s."
+            )
+        return clip[round(start * clip.fps) : round(end * clip.fps)]
+
+
+AS_SAVED = Reading()
+
+
+def split_style(source: str) -> tuple[str | None, str]:
+    """The style and the place in "cat=takes/cat.bvh". A path that merely holds an equals sign has no style."""
+    style, equals, place = source.partition("=")
+    if not equals or os.path.lexists(source) or "/" in style or os.sep in style or glob.glob(source):  # noqa: PTH207
+        return None, source
+    if not style.strip() or not place:
+        raise TsbmError(f"{source}: write a style and its clips with no space, as in cat=137_04.amc.")
+    return style.strip(), place
+
+
+def files_read(sources: Sequence[str], clips: Sequence["Motion"] = ()) -> list[Path]:
+    """The files that `sources` name or match, the BVH files in their folders, and those that `clips` came from."""
+    places = [os.path.expanduser(split_style(source)[1]) for source in sources]  # noqa: PTH111
+    paths = [Path(match) for place in places for match in (place, *glob.glob(place, recursive=True))]  # noqa: PTH207
+    inside = [file for path in paths if path.is_dir() for file in path.rglob("*.[bB][vV][hH]")]
+    return [*paths, *inside, *(Path(clip.source) for clip in clips if clip.source)]
+
+
+def read_model(path: str) -> "MotionModel":
+    """A model file that holds a trained MotionModel."""
+    from tsbm.engine.model_files import load
+    from tsbm.motion import MotionModel
+
+    model = load(path)
+    if not isinstance(model, MotionModel) or not hasattr(model, "styles_"):
+        raise TsbmError(
+            f"{path}: this holds no trained model of skeletal motion; give a file from tsbm train."
+        )
+    return model
