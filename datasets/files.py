@@ -1,5 +1,6 @@
 """Reading and writing one clip."""
 
+from itertools import islice
 from pathlib import Path
 
 from tsbm.datasets.formats import amc, asf, bvh
@@ -20,7 +21,10 @@ def format_of(path: PathLike) -> str | None:
 
 
 def _format_in(text: str) -> str | None:
-    return next((name for name, signature in _SIGNATURES.items() if signature.search(text, 0, _HEAD)), None)
+    """Only the first lines count, so that notes or a script that quote a clip are not taken for one."""
+    lines = (line for line in text[:_HEAD].split("\n") if line.strip() and line.lstrip()[0] not in "#/")
+    head = "\n".join(islice(lines, 5))
+    return next((name for name, signature in _SIGNATURES.items() if signature.search(head)), None)
 
 
 def read(

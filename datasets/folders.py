@@ -86,12 +86,9 @@ def _expand(source: Source) -> Iterator[_File | tuple[str | None, Motion]]:
         yield None, source
     elif isinstance(source, Store):
         yield from _stored_clips(source)
-    elif not isinstance(source, str | os.PathLike) or source == "":
-        raise TsbmError(
-            f"Cannot read clips from {type(source).__name__} {source!s:.20}; give paths or globs.".replace(
-                "\n", " "
-            )
-        )
+    elif not isinstance(source, str | os.PathLike) or not os.fspath(source):
+        what = "an empty name" if isinstance(source, str) else f"a {type(source).__name__}"
+        raise TsbmError(f"Cannot read clips from {what}; give files, folders, globs or a store.")
     elif os.path.isdir(path := Path(source).expanduser()):  # noqa: PTH112 - False for a name that is too long
         yield from (_File(file, path) for file in _walk(path))
     elif os.path.exists(path) or not _WILDCARD.search(str(path)):  # noqa: PTH110
@@ -172,7 +169,7 @@ def _clip_files(files: list[_File]) -> set[_File]:
             else:
                 kinds[file] = format_of(file.path) if file.top is None or file.path.is_file() else None
     # Of a take saved twice, keep the format that more takes have, so that the clips share a rig.
-    counts = Counter(kinds.values())
+    counts = Counter(kind for _, kind in {(file.take, kind) for file, kind in kinds.items()})
     candidates = sorted(
         (file for file, kind in kinds.items() if kind in ("bvh", "amc")),
         key=lambda file: (

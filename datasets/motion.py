@@ -16,6 +16,7 @@ from tsbm.datasets.stance import infer_metres_per_unit, infer_up
 from tsbm.datasets.units import check_positive, check_up
 from tsbm.errors import TsbmError
 
+_BLOCK = 768
 _POSES = 96
 
 
@@ -132,18 +133,26 @@ class Motion:
 
     def positions(self, end_sites: bool = False) -> Floats:
         """World positions in the file's units and axes, `(frames, joints, 3)`; End Sites follow if asked."""
-        return self.skeleton.forward(self.rotations(), self.translations(), end_sites)[1]
+        return self._world(end_sites, 1)
 
     def world_rotations(self) -> Floats:
         """Each joint's rotation in the world, `(frames, joints, 4)`."""
-        return self.skeleton.forward(self.rotations(), self.translations())[0]
+        return self._world(False, 0)
+
+    def _world(self, end_sites: bool, part: int) -> Floats:
+        """Kinematics on a few hundred frames at a time, which then stay in the cache."""
+        blocks = (self[start : start + _BLOCK] for start in range(0, len(self), _BLOCK))
+        clips = blocks if len(self) > _BLOCK else [self]
+        return np.concatenate(
+            [self.skeleton.forward(clip.rotations(), clip.translations(), end_sites)[part] for clip in clips]
+        )
 
     def replace(self, **fields: Any) -> "Motion":
         """A clip with some of the constructor's arguments changed, as in `clip.replace(label="cat")`.
 
         An inferred `up` or scale is inferred afresh for new values or a new skeleton; a given one stays.
         """
-        current = {
+        current: dict[str, Any] = {
             "skeleton": self.skeleton,
             "values": self.values,
             "fps": self.fps,
@@ -154,7 +163,7 @@ class Motion:
             "style_weights": self.style_weights,
         }
         clip = Motion(**(current | fields))
-        if not fields.keys() & {"skeleton", "values", "up"}:
+        if not fields.keys() & {"skeleton", "values"} and clip._up == self._up:
             clip._take = self._take
         return clip
 

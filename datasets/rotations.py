@@ -41,7 +41,8 @@ def multiply(first: ArrayLike, second: ArrayLike) -> Floats:
 
 def conjugate(quaternions: ArrayLike) -> Floats:
     """The inverse rotations, `(..., 4)`."""
-    return np.asarray(quaternions, dtype=np.float64) * np.array([-1.0, -1.0, -1.0, 1.0])
+    inverses: Floats = np.asarray(quaternions, dtype=np.float64) * [-1.0, -1.0, -1.0, 1.0]
+    return inverses
 
 
 def rotate(quaternions: ArrayLike, vectors: ArrayLike) -> Floats:

@@ -14,6 +14,7 @@ from tsbm.errors import TsbmError
 
 POSITION_CHANNELS = ("Xposition", "Yposition", "Zposition")
 ROTATION_CHANNELS = ("Xrotation", "Yrotation", "Zrotation")
+CHANNELS = frozenset(POSITION_CHANNELS + ROTATION_CHANNELS)
 
 Indices = NDArray[np.intp]
 
@@ -60,7 +61,7 @@ class Skeleton:
             raise TsbmError("Two joints of the skeleton have the same name; rename one.")
         if any(not 0 <= joint < count or len(tip) != 3 for joint, tip in self.end_sites):
             raise TsbmError("Each end site must be a joint's index and an x, y, z offset.")
-        if not np.isfinite([*self.offsets, *(tip for _, tip in self.end_sites)]).all():
+        if not (np.isfinite(self.offsets).all() and np.isfinite([tip for _, tip in self.end_sites]).all()):
             raise TsbmError("The skeleton's offsets hold NaN or infinity; give finite numbers.")
         ancestors = [-1]
         for joint, (name, parent, own) in enumerate(
@@ -73,7 +74,7 @@ class Skeleton:
                     f"Joint {name!r} is out of place; list one root, then its joints depth first."
                 )
             ancestors.append(joint)
-            if len(set(own).intersection(POSITION_CHANNELS + ROTATION_CHANNELS)) < len(own):
+            if len(CHANNELS.intersection(own)) < len(own):
                 raise TsbmError(
                     f"Joint {name!r} has the channels {' '.join(own)}; "
                     "use X, Y and Z position and rotation, each at most once."
@@ -140,9 +141,10 @@ class Skeleton:
         """
         turns, places = _component_major(rotations), _component_major(translations)
         for joints, parents in self.levels:
-            above = turns[parents]
-            places[joints] = places[parents] + quat.rotate(above, places[joints])
-            turns[joints] = quat.multiply(above, turns[joints])
+            turns[joints] = quat.multiply(turns[parents], turns[joints])
+        places[1:] = quat.rotate(turns[list(self.parents[1:])], places[1:])
+        for joints, parents in self.levels:
+            places[joints] += places[parents]
         if end_sites and self.end_sites:
             owners = [joint for joint, _ in self.end_sites]
             tips = np.array([tip for _, tip in self.end_sites])[:, None]

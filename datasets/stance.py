@@ -9,6 +9,7 @@ from tsbm.datasets.rotations import Floats
 from tsbm.datasets.units import METRES_PER_UNIT, UP_AXES, up_vector
 
 _USUAL_HEIGHT = 1.72
+_LEG_SHARE = 0.48  # Hip to ankle, of a person's height.
 # The heights in metres for which each unit is believed. Rarer units need a more ordinary height.
 _BELIEVABLE = {
     "m": (1.0, 2.4),
@@ -22,11 +23,11 @@ _BELIEVABLE = {
 _CUSTOM = {"y": 0.3, "z": 0.15}
 
 
-def infer_up(body: Body) -> str:
+def infer_up(body: Body, expected: str | None = None) -> str:
     """The axis along which the figure stands upright on a steady floor.
 
     No one cue is enough: a crawler is not upright, a climber has no steady floor, and many files put the
-    hips at zero, not the floor.
+    hips at zero, not the floor. The `expected` axis gives way only to clear evidence.
     """
     upright = _upright(body)
     figure = body.points[:, figure_points(body)] / body.size
@@ -36,7 +37,8 @@ def infer_up(body: Body) -> str:
         low, floor, high = np.quantile((figure @ direction).min(axis=1), [0.1, 0.5, 0.9])
         at_zero = 0.9 * math.exp(-((min(abs(floor), 1) / 0.05) ** 2))
         unsteady = min(2.5 * (high - low), 1.0)
-        return float(2 * upright @ direction + at_zero - unsteady + _CUSTOM.get(axis, 0))
+        prior = 1.5 if axis == expected else _CUSTOM.get(axis, 0)
+        return float(2 * upright @ direction + at_zero - unsteady + prior)
 
     return max(UP_AXES, key=score)
 
@@ -51,22 +53,19 @@ def _upright(body: Body) -> Floats:
     if body.legs is None:
         trunk = [limb.hub for limb in body.limbs] or figure_points(body)
         # Without legs, which end is the top is only a guess.
-        return 0.6 * unit(body.centre(trunk) - body.points[:, body.hips]).mean(axis=0)
+        return np.asarray(0.8 * unit(body.centre(trunk) - body.points[:, body.hips]).mean(axis=0))
     hips, _, ankles = map(list, zip(*map(body.leg_points, body.legs.paths), strict=True))
     legs = unit(body.centre(hips) - body.centre(ankles))
-    shoulders = _shoulders(body)
-    trunk_direction = unit(body.centre(shoulders) - body.centre(hips)) if shoulders else legs
-    direction: Floats = (0.65 * legs + 0.35 * trunk_direction).mean(axis=0)
-    return direction
-
-
-def _shoulders(body: Body) -> list[int]:
-    return [body.leg_points(path)[0] for limb in body.limbs if limb is not body.legs for path in limb.paths]
+    shoulders = [
+        body.leg_points(path)[0] for limb in body.limbs if limb is not body.legs for path in limb.paths
+    ]
+    spine = unit(body.centre(shoulders) - body.centre(hips)) if shoulders else legs
+    return np.asarray((0.65 * legs + 0.35 * spine).mean(axis=0))
 
 
 def infer_metres_per_unit(body: Body, up: str) -> float:
     """The standard unit that gives the figure a person's height, else the scale that makes it 1.72 m."""
-    height = _standing_height(body, up)
+    height = standing_height(body, up)
     if not height:
         return 1.0
     believed = [
@@ -74,12 +73,16 @@ def infer_metres_per_unit(body: Body, up: str) -> float:
         for name, (least, most) in _BELIEVABLE.items()
         if least <= height * METRES_PER_UNIT[name] <= most
     ]
+    others = [limb for limb in body.limbs if limb is not body.legs and not body.named_as_arms(limb)]
+    if not believed and others and _upright(body) @ up_vector(up) < 0.75:
+        # An animal on all fours need not be a person's size.
+        believed = [metres for metres in (1.0, 0.01, 0.001) if 0.3 <= height * metres <= 3]
     exact = _USUAL_HEIGHT / height
     return min(believed, key=lambda metres: abs(math.log(metres / exact)), default=exact)
 
 
-def _standing_height(body: Body, up: str) -> float:
-    """From bone lengths where there are legs, so that it is the same for a crouch as for a stretch."""
+def standing_height(body: Body, up: str) -> float:
+    """In the file's units. From the legs' bones where there are any, so that all clips of a rig agree."""
     if body.legs is None:
         points = body.points[:, figure_points(body)]
         heights = points @ up_vector(up)
@@ -90,10 +93,5 @@ def _standing_height(body: Body, up: str) -> float:
     path = body.legs.paths[0]
     hip, _, ankle = body.leg_points(path)
     leg = float(body.lengths[path[path.index(hip) + 1 : path.index(ankle) + 1]].sum())
-    shoulders = _shoulders(body)
-    # Hip to ankle is 0.48 of a person's height, and with the trunk up to the collar bones 0.77.
-    if not shoulders:
-        return leg / 0.48
-    hips = [body.leg_points(side)[0] for side in body.legs.paths]
-    trunk = np.median(np.linalg.norm(body.centre(shoulders) - body.centre(hips), axis=-1))
-    return float(leg + trunk) / 0.77
+    # Rounded, since lengths measured in different poses differ in their last digits.
+    return float(f"{leg / _LEG_SHARE:.6g}")

@@ -1,16 +1,18 @@
 """Acclaim motion (AMC) files."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from tsbm.datasets import rotations as quat
 from tsbm.datasets.formats import asf
+from tsbm.datasets.formats.numbers import Words
 from tsbm.datasets.formats.text import error_at, number, quoted
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.notices import listed, notice
 from tsbm.datasets.rotations import Floats
+from tsbm.datasets.stance import infer_up, standing_height
 from tsbm.errors import TsbmError
 
 SIGNATURE = re.compile(
@@ -46,9 +48,13 @@ def parse(text: str, path: Path, fps: float | None = None, skeleton: Path | None
     widths = {bone.name.lower(): len(bone.dofs) for bone in rig.bones}
     columns = _regular_frames(body, widths) or _frames_by_line(text, widths, path, rig.path)
     turns, moves = _poses(rig, columns, degrees)
-    return Motion.from_poses(
-        rig.skeleton, turns, moves, fps, metres_per_unit=rig.metres_per_unit, source=str(path)
-    )
+    clip = Motion.from_poses(rig.skeleton, turns, moves, fps, source=str(path))
+    # Unlike BVH offsets, an ASF rest pose is a figure standing in the world, even for a clip spent lying down.
+    up = infer_up(clip.body, expected=clip.replace(values=np.zeros_like(clip.values[:1])).up)
+    scale = rig.metres_per_unit
+    if scale and clip.body.legs and not 0.2 < scale * standing_height(clip.body, up) < 4:
+        scale = None  # Some programs write "length 1" whatever their unit.
+    return clip.replace(up=up, metres_per_unit=scale)
 
 
 def find_skeleton(path: Path) -> Path:
@@ -78,29 +84,26 @@ def find_skeleton(path: Path) -> Path:
 
 
 def _regular_frames(body: str, widths: dict[str, int]) -> dict[str, Floats] | None:
-    """Each bone's `(frames, dofs)` values at C speed, if all frames are sound and list bones alike."""
-    lines = body.rstrip().split("\n")
-    period = 1 + sum(map(bool, widths.values()))
-    names = ["".join(line.split()[:1]) for line in lines[1:period]]
-    if len(lines) % period or {name.lower() for name in names} != {name for name in widths if widths[name]}:
+    """Each bone's `(frames, dofs)` values at once, if all frames are sound and list bones alike."""
+    words = Words(body)
+    waiting = {name: width for name, width in widths.items() if width}
+    period = 1 + len(waiting) + sum(waiting.values())
+    if len(words) % period:
         return None
-    layout: list[tuple[str, str, tuple[int, ...]]] = [("frame", "i8", ())]
-    for name in names:
-        layout += [
-            (f"name {name}", f"S{len(name) + 1}", ()),
-            (f"values {name}", "f8", (widths[name.lower()],)),
-        ]
-    rows = [" ".join(lines[start : start + period]) for start in range(0, len(lines), period)]
-    with suppress(ValueError):
-        table = np.loadtxt(rows, dtype=layout, comments=None, ndmin=1)
-        columns = {name.lower(): table[f"values {name}"] for name in names}
-        if (
-            (np.diff(table["frame"]) == 1).all()
-            and all((table[f"name {name}"] == name.encode()).all() for name in names)
-            and all(np.isfinite(values).all() for values in columns.values())
-        ):
-            return columns
-    return None
+    names, counts, numeric = [], [1], [0]
+    while waiting:
+        at = sum(counts)
+        name = words[at].lower()
+        if name not in waiting or not words.all_same(slice(at, None, period)):
+            return None
+        names.append(name)
+        counts.append(1 + waiting.pop(name))
+        numeric += range(at + 1, at + counts[-1])
+    table = words.table(period, numeric) if words.fill_lines(counts) else None
+    if table is None or (np.diff(table[:, 0]) != 1).any():
+        return None
+    stops = np.cumsum([1, *(widths[name] for name in names)])
+    return {name: table[:, stops[index] : stops[index + 1]] for index, name in enumerate(names)}
 
 
 def _frames_by_line(text: str, widths: dict[str, int], path: Path, rig: Path) -> dict[str, Floats]:
@@ -141,6 +144,8 @@ def _frames_by_line(text: str, widths: dict[str, int], path: Path, rig: Path) ->
         if missing := moving - frame.keys():
             problem = f"the frame that starts here lacks bone {min(missing)!r}; {_CUT}"
             raise error_at(path, line, problem)
+    if resting := [name for name in widths if widths[name] and name not in moving]:
+        notice(path, f"bones without motion stay at rest: {listed(resting)}.")
     return {name: np.array([frame[name] for _, frame in frames]) for name in moving}
 
 

@@ -14,7 +14,7 @@ from tsbm.datasets.skeleton import POSITION_CHANNELS, ROTATION_CHANNELS, Skeleto
 from tsbm.datasets.units import INCH
 from tsbm.errors import TsbmError
 
-SIGNATURE = re.compile(r"^[^\S\n]*:(?:bonedata|root|units)\b", re.IGNORECASE | re.MULTILINE)
+SIGNATURE = re.compile(r"^[^\S\n]*:(?:version|units|documentation|root)\b", re.IGNORECASE | re.MULTILINE)
 
 _DOFS = {"tx", "ty", "tz", "rx", "ry", "rz"}
 _AGAIN = "correct it or copy the skeleton again."

@@ -2,96 +2,101 @@
 
 import re
 from collections import deque
-from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 
+from tsbm.datasets.formats.numbers import Words, to_text
 from tsbm.datasets.formats.text import error_at, number, quoted
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.notices import listed, notice
 from tsbm.datasets.rotations import Floats
-from tsbm.datasets.skeleton import POSITION_CHANNELS, ROTATION_CHANNELS, Skeleton
+from tsbm.datasets.skeleton import CHANNELS, Skeleton
 from tsbm.errors import TsbmError
 
 SIGNATURE = re.compile(r"^[^\S\n]*(?:HIERARCHY\s+ROOT\b|ROOT\b[^{\n]*\s*\{)", re.IGNORECASE | re.MULTILINE)
 
-_WORD = re.compile(r"[{}:]|[^\s{}:]+")
-_COMMENT = ("#", "//")
+_TRAILING_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//).*|\x1a")
 _COMMON_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240, *(rate / 1.001 for rate in (24, 30, 60, 120)))
 _AGAIN = "correct the line or export the file again."
 _CUT = "it was cut short, so copy or export it again."
 
 
+def _split(row: str) -> deque[str]:
+    return deque(row.replace("{", " { ").replace("}", " } ").replace(":", " : ").split())
+
+
 class _Header:
     """The words before the first frame, however they are spread over lines."""
 
-    def __init__(self, lines: list[str], start: int, path: Path) -> None:
-        self.lines, self.line, self.path = lines, start, path
-        self._words: deque[re.Match[str]] = deque()
+    def __init__(self, text: str, start: int, path: Path) -> None:
+        self.text, self.next_line_at, self.path = text, start, path
+        self.line = text.count("\n", 0, start)
+        self._row = ""
+        self._words: deque[str] = deque()
 
     def error(self, problem: str) -> TsbmError:
         return error_at(self.path, self.line, problem)
 
-    def peek(self) -> str:
-        while not self._words or self._words[0][0].startswith(_COMMENT):
-            if self.line == len(self.lines):
-                raise self.error(f"the file ends before its first frame; {_CUT}")
-            self._words = deque(_WORD.finditer(self.lines[self.line]))
-            self.line += 1
-        return self._words[0][0]
-
     def word(self) -> str:
-        self.peek()
-        return self._words.popleft()[0]
+        while not self._words or self._words[0][0] in "#/":
+            if self.next_line_at >= len(self.text):
+                raise self.error(f"the file ends before its first frame; {_CUT}")
+            end = self.text.find("\n", self.next_line_at) + 1 or len(self.text)
+            self._row, self.next_line_at = self.text[self.next_line_at : end], end
+            self._words = _split(self._row)
+            self.line += 1
+        return self._words.popleft()
 
     def skip(self, keyword: str) -> bool:
-        found = self.peek().upper() == keyword.upper()
-        if found:
-            self.word()
-        return found
+        word = self.word()
+        if word.upper() == keyword.upper():
+            return True
+        self._words.appendleft(word)
+        return False
 
     def expect(self, *keywords: str) -> None:
         for keyword in keywords:
             if not self.skip(keyword):
                 raise self.error(f"found {quoted(self.word())} where {keyword!r} belongs; {_AGAIN}")
 
-    def name(self) -> str:
-        """The rest of the line, up to a brace that opens the joint on the same line."""
-        taken = []
-        while self._words and self._words[0][0] != "{":
-            taken.append(self._words.popleft())
-        return taken[0].string[taken[0].start() : taken[-1].end()] if taken else ""
+    def name(self, keyword: str) -> str:
+        """The rest of the line after the keyword just read, up to a brace that opens the joint."""
+        name, brace, rest = self._row.partition(keyword)[2].partition("{")
+        self._row = brace + rest
+        self._words = _split(self._row)
+        return name.strip()
+
+    def number(self) -> float:
+        return number(self.word(), self.path, self.line)
 
     def count(self) -> int:
-        value = number(word := self.word(), self.path, self.line)
+        value = self.number()
         if value < 0 or not value.is_integer():
-            raise self.error(f"{quoted(word)} is not a count; {_AGAIN}")
+            raise self.error(f"{value:g} is not a count; {_AGAIN}")
         return int(value)
 
     def offset(self) -> tuple[float, float, float]:
-        x, y, z = (number(self.word(), self.path, self.line) for _ in range(3))
-        return x, y, z
+        return self.number(), self.number(), self.number()
 
     def channels(self) -> tuple[str, ...]:
         found: list[str] = []
         for _ in range(self.count()):
-            word = self.word()
-            if word.capitalize() not in POSITION_CHANNELS + ROTATION_CHANNELS or word.capitalize() in found:
+            word = self.word().capitalize()
+            if word not in CHANNELS or word in found:
                 raise self.error(
                     f"{quoted(word)} cannot be this joint's next channel; check the count, and export "
                     "only X, Y and Z position and rotation, each at most once."
                 )
-            found.append(word.capitalize())
+            found.append(word)
         return tuple(found)
 
 
 def parse(text: str, path: Path, fps: float | None = None) -> Motion:
     """The clip in the text of a BVH file. `fps` overrules the file's frame time."""
     start = SIGNATURE.search(text)
-    lines = text.split("\n")
-    header = _Header(lines, text.count("\n", 0, start.start()) if start else 0, path)
+    header = _Header(text, start.start() if start else 0, path)
     skeleton = _parse_skeleton(header)
     if header.skip("ROOT"):
         raise header.error("a second figure starts here; export each figure to a file of its own.")
@@ -103,7 +108,9 @@ def parse(text: str, path: Path, fps: float | None = None) -> Motion:
     header.skip(":")
     frame_time = header.word()
     fps = _frame_rate(frame_time, header) if fps is None else fps
-    values = _parse_frames(lines, header.line, declared, len(skeleton.channel_names), path)
+    values = _parse_frames(
+        text[header.next_line_at :], header.line, declared, len(skeleton.channel_names), path
+    )
     return Motion(skeleton, values, fps, source=str(path))
 
 
@@ -120,7 +127,7 @@ def _parse_skeleton(header: _Header) -> Skeleton:
         keyword = word.upper()
         if keyword == ("JOINT" if names else "ROOT"):
             open_joints.append(len(names))
-            names.append(header.name() or "joint")
+            names.append(header.name(word) or "joint")
             parents.append(joint)
             header.expect("{")
         elif names and keyword == "OFFSET" and joint not in offsets:
@@ -128,7 +135,7 @@ def _parse_skeleton(header: _Header) -> Skeleton:
         elif names and keyword == "CHANNELS" and joint not in channels:
             channels[joint] = header.channels()
         elif names and keyword in ("END", "ENDSITE"):
-            header.name()
+            header.name(word)
             header.expect("{", "OFFSET")
             end_sites.append((joint, header.offset()))
             header.expect("}")
@@ -169,71 +176,69 @@ def _frame_rate(word: str, header: _Header) -> float:
     slack = min(max(last_digit, 1e-4 * seconds), 0.021 * seconds)
     whole = max(round(1 / seconds), 1)
     common = min(_COMMON_RATES, key=lambda rate: abs(1 / rate - seconds))
-    for rate, tolerance in ((whole, 1e-6 * seconds), (round(common), slack), (common, slack), (whole, slack)):
+    exact = ((whole, 1e-6 * seconds), (max(round(1 / seconds, 3), 1e-3), 1e-7 * seconds))
+    for rate, tolerance in (*exact, (round(common), slack), (common, slack), (whole, slack)):
         if abs(1 / rate - seconds) <= tolerance:
             return float(rate)
     return 1 / seconds
 
 
-def _parse_frames(lines: list[str], start: int, declared: int, width: int, path: Path) -> Floats:
-    rows = {
-        line: row
-        for line, row in enumerate(map(str.strip, lines[start:]), start + 1)
-        if row and not row.startswith(_COMMENT)
-    }
-    if not rows or not width:
+def _parse_frames(text: str, start: int, declared: int, width: int, path: Path) -> Floats:
+    """The frames in `text`, which follows line `start`."""
+    words = Words(text)
+    if not words or not width:
         remedy = _CUT if declared and width else "export it with its animation."
         raise error_at(path, start, f"the file holds a skeleton but no frames; {remedy}")
-    values, rest = _table(list(rows.values()), width), []
+    values = words.table(width) if words.fill_lines([width]) else None
     if values is None:
-        values, rest = _irregular_frames(rows, declared, width, path)
-    if len(values) < declared - 1:
-        raise error_at(path, max(rows), f"the file ends after {len(values)} of {declared} frames; {_CUT}")
+        values = _irregular_frames(text, start, declared, width, path)
+    if len(values) < max(declared - 1, 1):
+        last = start + 1 + text.rstrip().count("\n")
+        raise error_at(path, last, f"the file ends after {len(values)} of {declared} frames; {_CUT}")
     if len(values) != declared:
         gap = f"{abs(len(values) - declared)} {'fewer' if len(values) < declared else 'more'}"
         notice(path, f"read all the frames, which are {gap} than the header says.")
-    if rest:
-        notice(path, "ignored the rows that follow the last frame.")
     return values
 
 
-def _table(rows: list[str], width: int) -> Floats | None:
-    """The rows as numbers at C speed, if they are all sound."""
-    with suppress(ValueError):
-        values = np.loadtxt(rows, comments=None, ndmin=2)
-        if values.shape[1] == width and np.isfinite(values).all():
-            return values
-    return None
-
-
-def _irregular_frames(
-    rows: dict[int, str], declared: int, width: int, path: Path
-) -> tuple[Floats, list[int]]:
-    """The frames among rows that are not one clean table, and the lines that follow them."""
-    words = {line: row.partition("#")[0].split() for line, row in rows.items()}
-    frames = [line for line, row in words.items() if len(row) == width]
-    rest = [line for line, row in words.items() if len(row) != width]
-    if not frames and sum(map(len, words.values())) == declared * width:
+def _irregular_frames(text: str, start: int, declared: int, width: int, path: Path) -> Floats:
+    """The frames among rows that are not one clean table, or the place of the fault."""
+    every = enumerate(text.split("\n"), start + 1)
+    rows = {line: words for line, row in every if (words := _TRAILING_COMMENT.sub("", row).split())}
+    frames = [line for line, row in rows.items() if len(row) == width]
+    rest = [line for line, row in rows.items() if len(row) != width]
+    if not frames and sum(map(len, rows.values())) == declared * width:
         frames, rest = rest, []  # Each frame is wrapped over several lines.
     elif rest:
-        line, count = rest[0], len(words[rest[0]])
-        if len(rest) == 1 and line == max(rows) and count < width and len(frames) < declared:
+        line, count = rest[0], len(rows[rest[0]])
+        if line == max(rows) and count < width and len(frames) < declared:
             raise error_at(path, line, f"the file ends inside frame {len(frames) + 1} of {declared}; {_CUT}")
-        if not frames or line < frames[-1] or len(frames) < declared - 1:
+        before = sum(frame < line for frame in frames)
+        # Rows can follow the motion, but one odd row in the place of a frame is that frame, damaged.
+        if before < len(frames) or before < max(declared - (len(rest) > 1), 1):
             raise error_at(path, line, f"{count} values where the skeleton has {width} channels; {_AGAIN}")
-    values = [number(word, path, line) for line in frames for word in words[line]]
-    return np.array(values).reshape(-1, width), rest
+        notice(path, "ignored the rows that follow the last frame.")
+    joined = " ".join(" ".join(rows[line]) for line in frames)
+    values = Words(joined if "." in joined else joined.replace(",", ".")).table(width)
+    if values is None:
+        # Beside decimal points, a comma could be a thousands mark, so it is not guessed at.
+        comma = "." not in joined
+        values = np.array([number(word, path, line, comma) for line in frames for word in rows[line]])
+    return values.reshape(-1, width)
 
 
 def write(clip: Motion, path: Path) -> None:
     """Write every joint, End Site and channel of the clip, with six decimals."""
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.write("\n".join(_hierarchy(clip.skeleton)))
-        file.write(f"\nMOTION\nFrames: {len(clip)}\nFrame Time: {1 / clip.fps:.10f}\n")
-        row = " ".join(["%.6f"] * clip.values.shape[1]) + "\n"
+    header = [
+        *_hierarchy(clip.skeleton),
+        "MOTION",
+        f"Frames: {len(clip)}",
+        f"Frame Time: {1 / clip.fps:.10f}\n",
+    ]
+    with path.open("wb") as file:
+        file.write("\n".join(header).encode())
         for start in range(0, len(clip), 256):
-            block = clip.values[start : start + 256]
-            file.write(row * len(block) % tuple(block.ravel().tolist()))
+            file.write(to_text(clip.values[start : start + 256]))
 
 
 def _hierarchy(skeleton: Skeleton) -> list[str]:

@@ -1,5 +1,6 @@
 """What the text formats share: decoding, numbers, and errors that name the line."""
 
+import io
 import math
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     text = str(from_bytes(data, preemptive_behaviour=False).best() or "")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def error_at(path: Path, line: int, problem: str) -> TsbmError:
@@ -35,10 +36,10 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-def number(word: str, path: Path, line: int) -> float:
+def number(word: str, path: Path, line: int, decimal_comma: bool = True) -> float:
     """A finite number. Programs that follow the locale write it with a decimal comma."""
     try:
-        value = float(word.replace(",", "."))
+        value = float(word.replace(",", ".") if decimal_comma else word)
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
