@@ -33,3 +33,11 @@ def frame_step(fps: float, new_fps: float) -> float:
 def every(step: float, n_frames: int, start: float = 0.0) -> Array:
     """Frame numbers `step` apart, from `start` to the last of `n_frames`."""
     return np.arange(start, n_frames - 1 + 1e-6, step, dtype=np.float64)
+
+
+def running_mean(frames: Array, width: float) -> Array:
+    """The mean over about `width` frames around each frame, over fewer at either end."""
+    reach, at = round(width / 2 - 0.25), np.arange(len(frames))
+    sums = np.concatenate([np.zeros((1, *frames.shape[1:])), np.cumsum(frames, axis=0)])
+    start, stop = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(frames))
+    return np.asarray((sums[stop] - sums[start]) / (stop - start).reshape(-1, *[1] * (frames.ndim - 1)))

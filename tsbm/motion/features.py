@@ -56,6 +56,11 @@ class Track:
         """Features at `fps`, timed so that the last row is the last frame."""
         return self.features(fps, (len(self.frames) - 1 + 1e-9) % frame_step(self.fps, fps))
 
+    def postures(self, figure: Array) -> Array:
+        """The clip's `(frames, joints, 3)` positions as seen from its hips, `(frames, 3 * joints)`."""
+        unturn = quat.from_rotvec(-self.frames[:, None, 2:3] * _UP)
+        return quat.rotate(unturn, figure - figure[:, :1]).reshape(len(figure), -1)
+
     def onward(self) -> Anchor:
         """The anchor for what follows the last frame. The floor goes on level, for its slope is local."""
         place = self.frames[-1, :N_TRAVEL]

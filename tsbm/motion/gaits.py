@@ -6,26 +6,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tsbm.motion.curves import Array
+from tsbm.motion import rhythm
+from tsbm.motion.curves import Array, every, frame_step
+from tsbm.motion.features import PoseFeatures
 from tsbm.motion.takes import Piece
 from tsbm.motion.trimming import IDLE_PACE
 
 # Walks and runs under one label are this far apart in pace; walks among themselves are not.
 _OTHER_PACE = 1.6
-_N_STARTS = 24
+_MOST_OFFSETS = 8
 # In deviations: beyond this lie marker glitches, and the habits of another performer.
 _FARTHEST = 4.0
+# 0 would give every feature the same say, and 1 a say in proportion to how far it moves the figure.
+_EMPHASIS = 0.75
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A training sequence at the model's rate: `(frames, features)`, and each frame's phase."""
+
+    rows: Array
+    phases: Array
 
 
 def split_by_pace(pieces: list[Piece], styles: list[str]) -> list[list[Piece]]:
-    """Group the pieces into gaits, so that a model does not drift from a run into a walk of the same style."""
+    """Group the pieces into gaits, so that a run does not drift into a walk of the same style."""
     gaits: list[list[Piece]] = []
     for style in styles:
-        slowest_first = sorted(
-            (piece for piece in pieces if piece.style == style), key=lambda piece: piece.pace
-        )
         groups: list[list[Piece]] = []
-        for piece in slowest_first:
+        for piece in sorted(
+            (piece for piece in pieces if piece.style == style), key=lambda piece: piece.pace
+        ):
             if not groups or piece.pace > _OTHER_PACE * max(groups[-1][-1].pace, IDLE_PACE):
                 groups.append([])
             groups[-1].append(piece)
@@ -33,9 +44,42 @@ def split_by_pace(pieces: list[Piece], styles: list[str]) -> list[list[Piece]]:
     return gaits
 
 
+def passages(
+    gaits: list[list[Piece]], features: PoseFeatures, fps: float, n_seed: int
+) -> list[list[Passage]]:
+    """Each gait's training sequences, with the phases of all gaits in step."""
+    found = [[one for one in _passages(pieces, features, fps) if len(one.rows) > n_seed] for pieces in gaits]
+    shifts = rhythm.common_beat(np.array([_cycle(group) for group in found]) / features.resolution)
+    return [
+        [Passage(one.rows, one.phases + shift) for one in group]
+        for group, shift in zip(found, shifts, strict=True)
+    ]
+
+
+def _passages(pieces: list[Piece], features: PoseFeatures, fps: float) -> list[Passage]:
+    tracks = [features.track(piece.clip, piece.body) for piece in pieces]
+    postures = [track.postures(piece.figure) for track, piece in zip(tracks, pieces, strict=True)]
+    found = []
+    for track, phases in zip(
+        tracks, rhythm.find_phases(postures, [track.fps for track in tracks]), strict=True
+    ):
+        step = frame_step(track.fps, fps)
+        # A faster clip gives a sequence from each of its first frames.
+        for start in np.linspace(0, step, min(max(round(step), 1), _MOST_OFFSETS), endpoint=False):
+            sampled = np.interp(every(step, len(phases), start), np.arange(len(phases)), phases)
+            # The first row's speeds are a guess.
+            found.append(Passage(track.features(fps, start)[1:], sampled[1:]))
+    return found
+
+
+def _cycle(group: list[Passage]) -> Array:
+    rows = np.concatenate([one.rows for one in group])
+    return rhythm.fit_cycle(rows - rows.mean(axis=0), np.concatenate([one.phases for one in group]))
+
+
 @dataclass(frozen=True)
 class Gaits:
-    """For each gait: its style, its pace, its features' mean and scale, and moments to start from.
+    """For each gait: its style, pace and cadence, and its features' mean, spread, scale and mean cycle.
 
     The model sees features standardised within their gait. A shuffle then counts as much as a stride, and a
     blend's posture moves evenly with its weights. A style's longest gait comes first.
@@ -43,30 +87,34 @@ class Gaits:
 
     styles: NDArray[np.intp]
     paces: Array
+    cadences: Array
     means: Array
+    spreads: Array
     scales: Array
-    starts: Array
+    cycles: Array
 
     @classmethod
     def fit(
-        cls,
-        sequences: list[list[Array]],
-        styles: list[int],
-        paces: list[float],
-        resolution: Array,
-        n_seed: int,
+        cls, gaits: list[list[Piece]], sequences: list[list[Passage]], styles: list[str], resolution: Array
     ) -> "Gaits":
-        """Describe each gait's list of `(frames, features)` sequences."""
-        means, scales, starts = [], [], []
-        for group in sequences:
-            frames = np.concatenate(group)
-            means.append(frames.mean(axis=0))
-            scales.append(np.hypot(frames.std(axis=0), resolution))
-            # Mid-stride moments: the ends of a piece are where it slows down.
-            moments = [(rows, at) for rows in group for at in _middle(len(rows) - n_seed + 1)]
-            chosen = (moments[int(at)] for at in np.linspace(0, len(moments) - 1, _N_STARTS))
-            starts.append([rows[at : at + n_seed] for rows, at in chosen])
-        return cls(np.array(styles), np.array(paces), np.array(means), np.array(scales), np.array(starts))
+        """Describe each gait from its pieces and their `passages`."""
+        frames = [np.concatenate([one.rows for one in group]) for group in sequences]
+        spreads = np.hypot([rows.std(axis=0) for rows in frames], resolution)
+        say = (spreads / resolution) ** _EMPHASIS
+        durations = [[piece.clip.duration for piece in group] for group in gaits]
+        return cls(
+            styles=np.array([styles.index(group[0].style) for group in gaits]),
+            paces=np.array(
+                [np.average([p.pace for p in g], weights=w) for g, w in zip(gaits, durations, strict=True)]
+            ),
+            cadences=np.array(
+                [np.concatenate([np.diff(one.phases) for one in group]).mean() for group in sequences]
+            ),
+            means=np.array([rows.mean(axis=0) for rows in frames]),
+            spreads=spreads,
+            scales=spreads / say * np.sqrt((say**2).mean(axis=1, keepdims=True)),
+            cycles=np.array([_cycle(group) for group in sequences]),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The gaits as arrays, for saving."""
@@ -78,7 +126,8 @@ class Gaits:
 
     def standardise(self, rows: Array, weights: Array) -> Array:
         """Features as the model sees them, under `(gaits,)` or `(frames, gaits)` weights."""
-        return np.clip((rows - weights @ self.means) / (weights @ self.scales), -_FARTHEST, _FARTHEST)
+        limit = _FARTHEST * weights @ self.spreads
+        return np.asarray(np.clip(rows - weights @ self.means, -limit, limit) / (weights @ self.scales))
 
     def restore(self, standardised: Array, weights: Array) -> Array:
         """The inverse of `standardise`."""
@@ -86,21 +135,32 @@ class Gaits:
 
     def resemblance(self, rows: Array, pace: float) -> Array:
         """How like each gait some `(frames, features)` are. Heavy tails forgive a few unfamiliar joints."""
-        deviations = (rows[:, None] - self.means) / self.scales
-        posture = -(4 * np.log1p(deviations**2 / 7) + np.log(self.scales)).mean(axis=(0, 2))
+        deviations = (rows[:, None] - self.means) / self.spreads
+        posture = -(4 * np.log1p(deviations**2 / 7) + np.log(self.spreads)).mean(axis=(0, 2))
         return np.asarray(posture - np.log((pace + IDLE_PACE) / (self.paces + IDLE_PACE)) ** 2)
 
     def for_styles(self, resemblance: Array | None = None) -> Array:
-        """The `(styles, gaits)` matrix that picks each style's gait: the most like a seed, else the longest."""
+        """The `(styles, gaits)` matrix that picks a style's gait: the most like a seed, else the longest."""
         scores = np.zeros(len(self.styles)) if resemblance is None else resemblance
         own = self.styles == np.arange(self.styles.max() + 1)[:, None]
         return np.array([self.only(gait) for gait in np.where(own, scores, -np.inf).argmax(axis=1)])
 
-    def nearest_start(self, gait: int, row: Array) -> Array:
-        """The gait's start that ends nearest to a pose."""
-        distances = np.abs((self.starts[gait, :, -1] - row) / self.scales[gait]).sum(axis=1)
-        return np.asarray(self.starts[gait, distances.argmin()])
+    def phases_until(self, weights: Array, last: float | Array, n_frames: int) -> Array:
+        """The `(..., n_frames)` phases that end at `last`, at the cadence of `(gaits,)` weights."""
+        return np.asarray(np.add.outer(last, np.arange(1 - n_frames, 1) * (weights @ self.cadences)))
 
+    def typical(self, weights: Array, phases: Array) -> Array:
+        """The mean features at these phases."""
+        return np.asarray(
+            weights @ self.means + rhythm.harmonics(phases) @ np.tensordot(weights, self.cycles, 1)
+        )
 
-def _middle(count: int) -> range:
-    return range(count // 6, count - count // 6)
+    def departures(self, weights: Array, rows: Array, phases: Array) -> Array:
+        """How standardised features differ from the mean cycle."""
+        return self.standardise(rows, weights) - self.standardise(self.typical(weights, phases), weights)
+
+    def last_phase(self, weights: Array, rows: Array) -> float:
+        """The phase at which these `(frames, features)` end."""
+        candidates = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+        misfits = self.departures(weights, rows, self.phases_until(weights, candidates, len(rows))) ** 2
+        return float(candidates[misfits.sum(axis=(1, 2)).argmin()])

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tsbm.motion.curves import Array, every, frame_step, interpolate
+from tsbm.motion.curves import Array, every, frame_step, interpolate, running_mean
 from tsbm.motion.rig import Rig
 from tsbm.motion.takes import Take
-from tsbm.motion.trimming import half_second_mean, live_shots, speeds
+from tsbm.motion.trimming import live_shots, speeds
 
 FPS = 30
 FIGURES = ("speed", "swing", "slide", "jerk", "pops")
@@ -25,7 +25,7 @@ def at_measuring_rate(frames: Array, fps: float) -> Array:
 
 def moving_span(positions: Array, hips: int, fps: float) -> slice:
     """From the first to the last moment when ground speed, over 0.5 s, exceeds half its 75th percentile."""
-    speed = half_second_mean(speeds(positions[:, hips, ::2], fps), fps)
+    speed = running_mean(speeds(positions[:, hips, ::2], fps), fps / 2)
     moving = np.flatnonzero(speed > np.percentile(speed, 75) / 2) if len(speed) else []
     return slice(int(moving[0]), int(moving[-1]) + 2) if len(moving) else slice(0, len(positions))
 

@@ -8,15 +8,16 @@ from tsbm.datasets import Motion, Skeleton
 from tsbm.engine.estimator import Estimator, RandomState, random_generator
 from tsbm.errors import TsbmError
 from tsbm.motion import recipes, timeline
+from tsbm.motion.cues import Cues
 from tsbm.motion.curves import Array, ease, frame_step, interpolate
 from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, travelled
-from tsbm.motion.gaits import Gaits, split_by_pace
+from tsbm.motion.gaits import Gaits, Passage, passages, split_by_pace
 from tsbm.motion.measures import Yardstick
 from tsbm.motion.seeds import Seed, follow_angles
-from tsbm.motion.takes import Clips, Labels, Piece, gather, moving_pieces
+from tsbm.motion.takes import Clips, Labels, gather, moving_pieces
 from tsbm.motion.timeline import Style
 
-_MOST_PHASES = 8
+_PHASE_SECONDS = 0.3
 # About 16 GB of working memory for an ordinary rig: more is a slip, such as frames given for seconds.
 _MOST_FRAMES = 2_000_000
 
@@ -61,28 +62,16 @@ class MotionModel(Estimator):
 
         features = PoseFeatures.fit([piece.clip for piece in pieces], takes[0].body.rig)
         groups = split_by_pace(pieces, names)
-        sequences = [_phases(group, features, fps, temporal.n_seed_frames) for group in groups]
-        gaits = Gaits.fit(
-            sequences,
-            [names.index(group[0].style) for group in groups],
-            [
-                np.average([p.pace for p in group], weights=[p.clip.duration for p in group])
-                for group in groups
-            ],
-            features.resolution,
-            temporal.n_seed_frames,
-        )
-        standardised = [
-            [gaits.standardise(rows, gaits.only(gait)).astype(np.float32) for rows in group]
-            for gait, group in enumerate(sequences)
-        ]
-        recipes.train(temporal, self.model, standardised)
+        sequences = passages(groups, features, fps, temporal.n_seed_frames)
+        gaits = Gaits.fit(groups, sequences, names, features.resolution)
+        cues = Cues.fit(gaits, sequences, fps)
+        recipes.train(temporal, self.model, cues, sequences)
 
         first = next((piece.clip for piece in pieces if piece.take == 0), takes[0].clip)
         self.home_ = _home(features.track(first, takes[0].body).onward(), takes[0].source_fps)
         self.styles_, self.seconds_, self.n_clips_ = names, seconds, n_clips
         self.features_, self.gaits_, self.yardstick_ = features, gaits, Yardstick.fit(takes)
-        self.model_, self.fps_ = temporal, fps
+        self.model_, self.cues_, self.fps_ = temporal, cues, fps
         return self
 
     def generate(
@@ -101,7 +90,8 @@ class MotionModel(Estimator):
         """
         self._check_fitted()
         seconds, random = _positive("seconds", seconds), random_generator(random_state)
-        start = None if seed is None else Seed.read(seed, self.features_, self.gaits_, self.fps_)
+        n_seed = self.model_.n_seed_frames
+        start = None if seed is None else Seed.read(seed, self.features_, self.gaits_, self.fps_, n_seed)
         fps = self.home_["fps"] if seed is None else seed.fps
         if seconds * max(fps, self.fps_) > _MOST_FRAMES:
             longest = _MOST_FRAMES // max(fps, self.fps_)
@@ -128,30 +118,40 @@ class MotionModel(Estimator):
         return clip.replace(label=label, style_weights=dict(zip(self.styles_, weights.T, strict=True)))
 
     def _from_nothing(self, asked: Array, random: np.random.Generator) -> Array:
-        gaits = self.gaits_
-        weights = asked @ gaits.for_styles()
-        gait = int(weights[0].argmax())
-        return self._sample(random.choice(gaits.starts[gait]), gaits.only(gait), weights, random)
+        return self._from_phase(random.uniform(0, 2 * np.pi), asked @ self.gaits_.for_styles(), random)
+
+    def _from_phase(self, phase: float, weights: Array, random: np.random.Generator) -> Array:
+        phases = self.gaits_.phases_until(weights[0], phase, self.model_.n_seed_frames + 1)
+        return self._sample(self.gaits_.typical(weights[0], phases), phase, weights, random)
 
     def _from_seed(self, seed: Seed, own: Array, asked: Array, random: np.random.Generator) -> Array:
         gaits = self.gaits_
         choice = gaits.for_styles(seed.resemblance if seed.has_moved else None)
         own, weights = own @ choice, asked @ choice
-        if not seed.is_under_way(gaits, own, weights[0]):
-            gait = int(weights[0].argmax())
-            past = gaits.nearest_start(gait, seed.rows[-1])
-            return seed.set_off(self._sample(past, gaits.only(gait), weights, random))
+        if len(seed.rows) < max(2, self.model_.n_seed_frames) or not seed.is_under_way(
+            gaits, own, weights[0]
+        ):
+            return seed.set_off(
+                self._from_phase(gaits.last_phase(weights[0], seed.rows[-1:]), weights, random)
+            )
         leaving = 1 - ease(np.arange(len(weights)) / (timeline.CHANGE_SECONDS * self.fps_))
         weights += leaving[:, None] * (own - weights[0])
-        return seed.carry_on(self._sample(seed.rows, own, weights, random))
+        phase = gaits.last_phase(own, seed.rows[-max(2, round(_PHASE_SECONDS * self.fps_)) :])
+        return seed.carry_on(self._sample(seed.rows, phase, weights, random))
 
-    def _sample(self, past: Array, past_weights: Array, weights: Array, random: np.random.Generator) -> Array:
-        """Features that follow `past`, a row for each row of `(frames, gaits)` weights."""
-        past = self.gaits_.standardise(past, past_weights)
+    def _sample(self, past: Array, phase: float, weights: Array, random: np.random.Generator) -> Array:
+        """Features that follow `past`, which ends at `phase`: a row for each row of gait weights."""
+        gaits = self.gaits_
+        phases = gaits.phases_until(weights[0], phase, len(past))
         rows = self.model_.generate(
-            past, len(weights), style=weights, random_state=random, **recipes.SAMPLING
+            gaits.standardise(past, weights[0]),
+            len(weights),
+            style=weights,
+            inputs=self.cues_.through(Passage(past, phases), weights, random),
+            random_state=random,
+            **recipes.SAMPLING,
         )
-        return self.gaits_.restore(rows, weights)
+        return gaits.restore(rows, weights)
 
     def _home_anchor(self) -> Anchor:
         home, rig = self.home_, self.features_.rig
@@ -160,12 +160,14 @@ class MotionModel(Estimator):
 
     def _get_state(self) -> dict[str, Any]:
         state = super()._get_state()
-        return state | {name: state[name].to_dict() for name in ("features_", "gaits_", "yardstick_")}
+        return state | {
+            name: state[name].to_dict() for name in ("features_", "gaits_", "cues_", "yardstick_")
+        }
 
     def _set_state(self, state: dict[str, Any]) -> None:
         features, gaits = PoseFeatures.from_dict(state["features_"]), Gaits(**state["gaits_"])
         n_styles, n_columns = len(state["styles_"]), len(features.joints)
-        shapes = (gaits.means.shape, gaits.scales.shape, gaits.starts.shape[::3])
+        shapes = (gaits.means.shape, gaits.scales.shape, gaits.spreads.shape, gaits.cycles.shape[::2])
         if (
             set(shapes) != {(len(gaits.styles), n_columns)}
             or set(gaits.styles) != set(range(n_styles))
@@ -174,23 +176,13 @@ class MotionModel(Estimator):
         ):
             raise TsbmError("its styles, pose features and weights do not fit together")
         parts = {"features_": features, "gaits_": gaits, "yardstick_": Yardstick(**state["yardstick_"])}
-        super()._set_state(state | parts)
+        super()._set_state(state | parts | {"cues_": Cues(gaits, **state["cues_"])})
 
 
 def _positive(name: str, value: float) -> float:
     if not timeline.is_amount(value) or value == 0:
         raise TsbmError(f"{name} must be a number above zero, not {value!r}.")
     return float(value)
-
-
-def _phases(pieces: list[Piece], features: PoseFeatures, fps: float, n_seed: int) -> list[Array]:
-    """Each phase of a faster clip is a sequence. Its first row is dropped, for that row's speeds are a guess."""
-    sequences = []
-    for piece in pieces:
-        track, step = features.track(piece.clip, piece.body), frame_step(piece.clip.fps, fps)
-        starts = np.linspace(0, step, int(np.clip(round(step), 1, _MOST_PHASES)), endpoint=False)
-        sequences += [track.features(fps, start)[1:] for start in starts]
-    return [rows for rows in sequences if len(rows) > n_seed]
 
 
 def _home(anchor: Anchor, fps: float) -> dict[str, Any]:

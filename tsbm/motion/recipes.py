@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 import tsbm
 from tsbm.errors import TsbmError
-from tsbm.motion.curves import Array
+from tsbm.motion.cues import Cues
+from tsbm.motion.gaits import Passage
 from tsbm.temporal import MODELS
 
 
@@ -23,14 +24,22 @@ class Recipe:
 
 DEFAULT_MODEL = "factored-crbm"
 # The error one step ahead says little about a minute ahead, so nothing is held out to stop on.
-_COMMON = {"order": 6, "batch_size": 100, "schedule": "cosine", "validation_fraction": 0.0}
+_COMMON = {
+    "order": 4,
+    "variance": 1.0,
+    "history_noise": 0.4,
+    "batch_size": 100,
+    "schedule": "cosine",
+    "validation_fraction": 0.0,
+}
+# The hidden biases learn slowly: once they saturate the units, motion comes in jerks.
 RECIPES = {
-    "crbm": Recipe({"n_hidden": 300, "learning_rate": 2e-3, "history_noise": 0.5, "variance": 0.5}),
+    "crbm": Recipe({"n_hidden": 200, "learning_rate": {"default": 2e-3, "B": 5e-4}}),
     "factored-crbm": Recipe(
-        {"n_hidden": 200, "n_factors": 200, "learning_rate": 2e-3, "history_noise": 0.5, "variance": 0.5}
+        {"n_hidden": 96, "n_factors": 128, "learning_rate": {"default": 3e-3, "Bp": 5e-4, "Bh": 5e-4}}
     ),
 }
-SAMPLING = {"gibbs_steps": 10, "mean_field_steps": 10}
+SAMPLING = {"gibbs_steps": 4, "mean_field_steps": 6}
 
 # Windows in one epoch at the least, and in a data set that deserves more updates.
 _SMALLEST_EPOCH, _LARGE = 10_000, 30_000
@@ -59,9 +68,9 @@ def untrained(model: Any, random_state: Any, verbose: bool) -> Any:
     )
 
 
-def train(temporal: Any, model: Any, gaits: list[list[Array]]) -> None:
+def train(temporal: Any, model: Any, cues: Cues, passages: list[list[Passage]]) -> None:
     """Fit `temporal`, made from `model`, to each gait's sequences. A gait with little data is repeated."""
-    sizes = np.array([sum(len(rows) - temporal.n_seed_frames for rows in group) for group in gaits])
+    sizes = np.array([sum(len(one.rows) - temporal.n_seed_frames for one in group) for group in passages])
     by_recipe = model is None or isinstance(model, str)
     wanted = max(sizes.sum(), _SMALLEST_EPOCH if by_recipe else 0) / len(sizes)
     repeats = np.maximum(np.rint(wanted / sizes), 1).astype(int)
@@ -69,8 +78,13 @@ def train(temporal: Any, model: Any, gaits: list[list[Array]]) -> None:
         extra = np.clip(math.sqrt(sizes.sum() / _LARGE), 1, _MOST_EXTRA_UPDATES)
         cases = _recipe(model or DEFAULT_MODEL).updates * extra * temporal.batch_size
         temporal.set_params(n_epochs=max(1, round(float(cases / (sizes @ repeats)))))
-    labelled = [(rows, gait) for gait, group in enumerate(gaits) for rows in group * repeats[gait]]
-    temporal.fit([rows for rows, _ in labelled], [gait for _, gait in labelled])
+    sequences, labels, inputs = [], [], []
+    for gait, (group, times) in enumerate(zip(passages, repeats, strict=True)):
+        weights = cues.gaits.only(gait)
+        sequences += [cues.gaits.standardise(one.rows, weights).astype(np.float32) for one in group] * times
+        inputs += [cues.of(one, weights) for one in group] * times
+        labels += [gait] * len(group) * times
+    temporal.fit(sequences, labels, inputs)
 
 
 def _recipe(name: str) -> Recipe:

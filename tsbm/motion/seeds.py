@@ -31,12 +31,12 @@ class Seed:
     last_pace: float
 
     @classmethod
-    def read(cls, clip: Motion, features: PoseFeatures, gaits: Gaits, fps: float) -> "Seed":
+    def read(cls, clip: Motion, features: PoseFeatures, gaits: Gaits, fps: float, n_seed: int) -> "Seed":
         """Check a seed, and take from it what generation needs."""
         check_clip(clip, "the seed")
         end = clip[-max(2, round(_READ_SECONDS * clip.fps)) :].replace(source=name_of(clip, "The seed"))
         take = gather(end, rig=features.rig)[0]
-        needed = max(2, int(np.ceil((gaits.starts.shape[2] - 1) * frame_step(clip.fps, fps) - 1e-6)) + 1)
+        needed = max(2, int(np.ceil((n_seed - 1) * frame_step(clip.fps, fps) - 1e-6)) + 1)
         if len(clip) < needed:
             raise TsbmError(
                 f"{take.name} has {len(clip)} frame(s), but a seed needs {needed} at {clip.fps:.4g} fps; "
@@ -72,7 +72,7 @@ class Seed:
     def is_under_way(self, gaits: Gaits, own: Array, wanted: Array) -> bool:
         """Whether the model can take over from the last frames: it has not learned to set off."""
         slowest = max(own @ gaits.paces / 2, min(IDLE_PACE, wanted @ gaits.paces / 2))
-        return len(self.rows) >= gaits.starts.shape[2] and bool(self.last_pace >= slowest)
+        return bool(self.last_pace >= slowest)
 
     def carry_on(self, rows: Array) -> Array:
         """Bend new features so that they leave the seed's last pose at the seed's last velocity."""

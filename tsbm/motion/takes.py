@@ -46,6 +46,7 @@ class Piece:
     take: int
     style: str
     body: Body
+    figure: Array
     pace: float
 
 
@@ -110,7 +111,11 @@ def moving_pieces(takes: list[Take], shortest_seconds: float) -> list[Piece]:
         found.append(find_parts(figure, fps))
         for span in found[-1].spans:
             if (span.stop - span.start - 1) / fps >= shortest_seconds * (1 - 1e-3):
-                pieces.append(Piece(take.clip[span], number, take.style, take.body, pace(figure[span], fps)))
+                pieces.append(
+                    Piece(
+                        take.clip[span], number, take.style, take.body, figure[span], pace(figure[span], fps)
+                    )
+                )
     used, styles = {piece.take for piece in pieces}, {piece.style for piece in pieces}
     unused = [take for number, take in enumerate(takes) if number not in used]
     for take in unused:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tsbm.motion.curves import Array
+from tsbm.motion.curves import Array, running_mean
 
 # A cut moves the joints this many metres in one frame, and this many times as far as the frames around it do.
 _CUT_METRES, _CUT_RATIO = 0.06, 4.0
@@ -38,13 +38,6 @@ def speeds(points: Array, fps: float) -> Array:
 def pace(figure: Array, fps: float) -> float:
     """The joints' mean speed, which tells motion from rest on a treadmill too."""
     return float(speeds(figure, fps).mean()) if len(figure) > 1 else 0.0
-
-
-def half_second_mean(values: Array, fps: float) -> Array:
-    """A centred running mean, over fewer frames at either end."""
-    reach, sums, at = round(fps / 4), np.append(0.0, np.cumsum(values)), np.arange(len(values))
-    start, stop = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(values))
-    return np.asarray((sums[stop] - sums[start]) / (stop - start))
 
 
 def shots(figure: Array) -> list[slice]:
@@ -84,7 +77,7 @@ def _moving_spans(figure: Array, fps: float) -> list[tuple[int, int]]:
     whole = [(0, len(figure))]
     if len(figure) <= max(1, _SHORTEST_PIECE * fps):
         return whole
-    paces = half_second_mean(speeds(figure, fps).mean(axis=1), fps)
+    paces = running_mean(speeds(figure, fps).mean(axis=1), fps / 2)
     usual = np.percentile(paces[paces >= np.percentile(paces, 95) / 4], 75)
     if usual < IDLE_PACE:
         return whole
