@@ -26,9 +26,10 @@ def walk(
 ) -> Motion:
     """One clip of `seconds * fps` frames in one of `STYLES`: Y up, in metres, setting off along Z.
 
-    `speed` is in metres a second and `stride` is the ground covered in two steps. Each defaults to the style's
-    own; given one, the other follows as it does in people. `turn` is in degrees a second to the left: a number,
-    or several spread evenly over the clip. `variation` scales the differences between steps; 0 removes them.
+    `speed` is in metres a second and `stride` is the ground covered in two steps. Each defaults to the
+    style's own; given one, the other follows as it does in people. `turn` is in degrees a second to the
+    left: a number, or several spread evenly over the clip. `variation` scales the differences between
+    steps; 0 removes them.
 
     >>> walk("march", seconds=4, speed=1.0, turn=20).positions().shape
     (120, 21, 3)

@@ -33,28 +33,33 @@ class Gait:
     wrist: float = 0  # droop of the hands
 
 
+# A line each for the feet, the hips, the upper body and the arms.
 # fmt: off
 GAITS = {
     "normal": Gait(),
     "march": Gait(
-        speed=1.15, stride=1.2, stance=0.56, width=0.09, toe_out=3, strike=6, push=40, lift=0.33, bounce=0.0,
-        hip_roll=1, hip_twist=2, chest_twist=6, lean=-2, hunch=-3, look_down=-6,
+        speed=1.15, stride=1.2, stance=0.56, width=0.09, toe_out=3, strike=6, push=40, lift=0.33,
+        hip_roll=1, hip_twist=2, lean=-2,
+        chest_twist=6, hunch=-3, look_down=-6,
         arm_swing=48, arm_forward=12, arm_out=7, elbow=10, elbow_swing=4,
     ),
     "sneak": Gait(
-        speed=0.75, stride=1.2, stance=0.62, width=0.09, toe_out=9, strike=6, push=48, lift=0.15, crouch=0.11,
-        bounce=0.025, sway=0.035, chest_twist=8, chest_roll=3, lean=20, hunch=14, look_down=0,
+        speed=0.75, stride=1.2, stance=0.62, width=0.09, toe_out=9, strike=6, push=48, lift=0.15,
+        crouch=0.11, bounce=0.025, sway=0.035, lean=20,
+        chest_twist=8, chest_roll=3, hunch=14, look_down=0,
         arm_swing=9, arm_forward=14, arm_out=20, elbow=100, elbow_swing=8, wrist=55,
     ),
     "old": Gait(
-        speed=0.5, stride=0.66, stance=0.65, width=0.115, toe_out=15, strike=9, push=26, lift=0.012, crouch=0.025,
-        sway=0.035, hip_roll=1.5, hip_twist=2.5, chest_twist=1.5, chest_roll=3.5, lean=8, hunch=30, look_down=16,
+        speed=0.5, stride=0.66, stance=0.65, width=0.115, toe_out=15, strike=9, push=26, lift=0.012,
+        crouch=0.025, sway=0.035, hip_roll=1.5, hip_twist=2.5, lean=8,
+        chest_twist=1.5, chest_roll=3.5, hunch=30, look_down=16,
         arm_swing=6, arm_forward=-14, arm_out=10, elbow=48, elbow_swing=3, wrist=8,
     ),
     "strut": Gait(
-        speed=1.3, stride=1.55, stance=0.58, width=0.06, toe_out=15, strike=28, push=64, lift=0.04, crouch=0.0,
-        bounce=0.006, sway=0.03, hip_roll=8, hip_twist=11, chest_twist=17, chest_roll=6, lean=-3, hunch=-8,
-        look_down=-8, arm_swing=30, arm_forward=-8, arm_out=24, elbow=62, elbow_swing=30, wrist=10,
+        speed=1.3, stride=1.55, stance=0.58, width=0.06, toe_out=15, strike=28, push=64, lift=0.04,
+        bounce=0.006, sway=0.03, hip_roll=8, hip_twist=11, lean=-3,
+        chest_twist=17, chest_roll=6, hunch=-8, look_down=-8,
+        arm_swing=30, arm_forward=-8, arm_out=24, elbow=62, elbow_swing=30, wrist=10,
     ),
 }
 # fmt: on

@@ -3,10 +3,11 @@
 import base64
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from tsbm.datasets.motion import Motion
 from tsbm.errors import TsbmError
@@ -27,12 +28,12 @@ def animate(
     fps: float = 25,
     angle: float = 55,
 ) -> "Animation":
-    """Film one clip, or several side by side, into a .gif or .mp4. Without a path the result shows in Jupyter.
+    """Film one clip, or several side by side, into a .gif or .mp4. Without a path it shows in Jupyter.
 
-    A `seed` (one for all clips, or one each) plays first, in grey. `titles` default to each clip's label, or to
-    the styles that it is blending at that moment. `size` is the whole picture's width and height in pixels.
-    `fps` is the film's rate: clips always play at their true speed. The camera stands `angle` degrees to the
-    left of where the figure faces.
+    A `seed` (one for all clips, or one each) plays first, in grey. `titles` default to each clip's label,
+    or to the styles that it is blending at that moment. `size` is the whole picture's width and height in
+    pixels. `fps` is the film's rate: clips always play at their true speed. The camera stands `angle`
+    degrees to the left of where the figure faces.
 
     >>> from tsbm.datasets import walkers
     >>> clip = walkers.walk("strut", seconds=3)
@@ -73,6 +74,8 @@ class Animation:
         # Browsers slow down a GIF whose frames last under two hundredths of a second.
         if not 1 <= fps <= 50:
             raise TsbmError(f"An animation cannot run at {fps} frames a second; give 1 to 50.")
+        if not math.isfinite(angle):
+            raise TsbmError(f"The camera cannot stand at an angle of {angle}; give degrees.")
         self.fps = fps
         self.path: PathLike | None = None
         self.size, boxes = _layout(len(clips), size)
@@ -103,8 +106,9 @@ class Animation:
     def save(self, path: PathLike) -> None:
         """Write a .gif or .mp4."""
         suffix = writers.check_format(path)
-        frames = self._frames(range(len(self)))
-        with atomic_write(path) as temporary:
+        progress = tqdm(range(len(self)), "Drawing", leave=False, disable=None, unit=" frames", delay=2)
+        with progress, atomic_write(path) as temporary:
+            frames = self._frames(progress)
             if suffix == ".mp4":
                 writers.write_mp4(temporary, frames, self.size, self.fps)
             else:
@@ -112,7 +116,7 @@ class Animation:
                     writers.write_gif(file, frames, self.size, self.fps)
         self.path = path
 
-    def _frames(self, numbers: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
+    def _frames(self, numbers: Iterable[int]) -> Iterator[NDArray[np.uint8]]:
         canvas = np.full((self.size[1], self.size[0], 4), (*colours.PAPER, 255), np.uint8)
         seeded = any(panel.figure.n_seed_frames for panel in self._panels)
         sided = any(panel.figure.sides.any() for panel in self._panels)

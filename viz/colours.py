@@ -19,7 +19,7 @@ FLOOR = np.linspace((*SKY, 255), (*SHADOW, 255), 256).round().astype(np.uint8)
 def gif_palette() -> NDArray[np.uint8]:
     """(colours, 3): floor, text, and each material's shades and soft edges. Fewer make a smaller file."""
     ramps = [FLOOR[:120:7, :3].astype(np.float64), np.linspace(PAPER, INK, 9)]
-    for colours, shades, edges in ((FIGURE, 13, 3), (SEED, 12, 2)):
+    for colours, shades, edges in ((FIGURE, 16, 3), (SEED, 12, 2)):
         for colour in colours:
             ramps.append(np.linspace(0.52 * colour, colour, shades))
             ramps.append(np.linspace(colour, PAPER, 9)[1:6:2])

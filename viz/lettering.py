@@ -37,12 +37,12 @@ def legend(canvas: NDArray[np.uint8], box: Box, sides: bool, seed: bool) -> None
 
 def _stamp(canvas: NDArray[np.uint8], left: int, top: int, strip: Image.Image) -> None:
     region = canvas[top : top + strip.height, left : left + strip.width]
-    region[:] = Image.alpha_composite(Image.fromarray(region), strip)
+    region[:] = np.asarray(Image.alpha_composite(Image.fromarray(region), strip))
 
 
 @lru_cache(maxsize=256)
 def _strip(words: Words, room: int, points: int) -> Image.Image:
-    """The words on a clear ground; in smaller type, and then cut short, if they need more than `room` pixels."""
+    """The words on a clear ground; in smaller type, and then cut short, to fit in `room` pixels."""
     line = "".join(text for text, _ in words)
     font = _font(int(np.clip(points * room / (_font(points).getlength(line) + 8), 9, points)))
     strip = Image.new("RGBA", (min(int(font.getlength(line)) + 2, room), int(1.4 * points)))
@@ -55,7 +55,7 @@ def _strip(words: Words, room: int, points: int) -> Image.Image:
 
 @cache
 def _font(points: int) -> ImageFont.FreeTypeFont:
-    """Matplotlib's DejaVu Sans, which covers most alphabets, found without the cost of importing Matplotlib."""
+    """Matplotlib's DejaVu Sans, which covers most alphabets, without the cost of importing Matplotlib."""
     package = importlib.util.find_spec("matplotlib")
     assert package and package.origin
     return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", points)

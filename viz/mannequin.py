@@ -15,7 +15,7 @@ BEYOND = (0, 0.05, 0.11, 0.35, 0.6)
 LEG_RADIUS = (0.015, 0.019, 0.021, 0.032, 0.048)
 ARM_RADIUS = (0.014, 0.018, 0.016, 0.028, 0.034)
 ARMS, LEGS = (0.37, 0.17), (0.58, 0.07)  # length, and width between their tops
-FINGER, NECK, HEAD, WAIST, CHEST = 0.006, 0.024, 0.055, 0.055, 0.064
+FINGER, NECK, HEAD, WAIST, CHEST = 0.006, 0.024, 0.055, 0.055, 0.062
 
 
 class Mannequin:
@@ -43,11 +43,11 @@ class Mannequin:
         if len(feet) == 2 and shoulders and thighs:
             self._add_trunk_and_head(shoulders, thighs)
             self._add_heels(feet)
-        for joint in np.flatnonzero(self._length > 1e-4):
+        for joint in map(int, np.flatnonzero(self._length > 1e-4)):
             parent = parents[joint]
             start = self._radius[parent if sides[parent] == sides[joint] else joint]
-            radii = (FINGER, FINGER) if self._is_finger(joint) else (start, self._radius[joint])
-            self._capsules.append((parent, joint, *radii, sides[joint]))
+            start, end = (FINGER, FINGER) if self._is_finger(joint) else (start, self._radius[joint])
+            self._capsules.append((parent, joint, start, end, sides[joint]))
         table = np.array(self._capsules or [(hips, hips, HEAD, HEAD, 0)])
         self.ends, self.radii, self.sides = table[:, :2].astype(int), table[:, 2:4], table[:, 4].astype(int)
 
@@ -73,7 +73,7 @@ class Mannequin:
         return any(np.sum(self._parents == fork) >= 3 for fork in forks)
 
     def _limb_starts(self, joints: list[int], length: float, width: float) -> list[int]:
-        """A left and a right one of `joints`, with about `length` beyond them and at least `width` between."""
+        """A left and a right one of `joints`, with about `length` beyond them and `width` between."""
         long = [joint for joint in joints if length / 2 < self._beyond[joint] < 1.6 * length]
         limbs = [[joint for joint in long if self._sides[joint] == side] for side in (-1, 1)]
 
@@ -87,7 +87,7 @@ class Mannequin:
     def _add_point(self, start: int, toward: int, share: float) -> int:
         point = (1 - share) * self.points[:, [start]] + share * self.points[:, [toward]]
         self.points = np.concatenate([self.points, point], axis=1)
-        return self.points.shape[1] - 1
+        return int(self.points.shape[1]) - 1
 
     def _apart(self, first: int, second: int) -> float:
         return float(np.median(np.linalg.norm(self.points[:, first] - self.points[:, second], axis=1))) + 1e-9
@@ -96,7 +96,7 @@ class Mannequin:
         """Rigs differ most in spine, collar and neck, so these are built from the shoulders and hips."""
         left, right = (self._lines[shoulder] for shoulder in shoulders)
         spine = [joint for joint in left if joint in right]
-        collar, pelvis = self._add_point(*shoulders, 0.5), self._add_point(*thighs, 0.5)
+        collar, pelvis = (self._add_point(pair[0], pair[1], 0.5) for pair in (shoulders, thighs))
         seat, chest = self._add_point(pelvis, collar, 0.06), self._add_point(pelvis, collar, 0.8)
         tall = self._apart(collar, pelvis)
         # The waist is a real joint where there is one, so that a bent back shows.
@@ -104,11 +104,13 @@ class Mannequin:
             [*spine, self._add_point(pelvis, collar, 0.2)],
             key=lambda j: abs(self._apart(j, collar) - 0.58 * tall),
         )
-        self._capsules += [(seat, waist, 0.062, WAIST, 0), (waist, chest, WAIST, CHEST, 0)]
-        for shoulder, thigh in zip(shoulders, thighs, strict=True):
-            armpit, hip = self._add_point(chest, shoulder, 0.42), self._add_point(seat, thigh, 0.5)
-            self._capsules += [(waist, armpit, 0.05, 0.054, 0), (waist, hip, 0.05, 0.056, 0)]
-            self._capsules.append((self._add_point(collar, chest, -0.12), shoulder, 0.03, 0.022, 0))
+        armpits = [self._add_point(chest, shoulder, 0.4) for shoulder in shoulders]
+        nape = self._add_point(collar, chest, -0.1)
+        self._capsules += [(seat, waist, 0.062, WAIST, 0), (armpits[0], armpits[1], CHEST, CHEST, 0)]
+        for shoulder, armpit, thigh in zip(shoulders, armpits, thighs, strict=True):
+            hip = self._add_point(seat, thigh, 0.5)
+            self._capsules += [(waist, armpit, WAIST, WAIST, 0), (waist, hip, 0.05, 0.056, 0)]
+            self._capsules.append((nape, shoulder, 0.026, 0.02, 0))
 
         limbs = {joint for start in shoulders + thighs for joint in self._lines[start] if self._sides[joint]}
         rest = [j for j, line in enumerate(self._lines) if not limbs & set(line) and j not in spine]
@@ -118,8 +120,8 @@ class Mannequin:
             (j for j in neck if not self._sides[j]), key=lambda j: self._apart(j, pelvis), default=pelvis
         )
         toward = (-1 if top == pelvis else 1) / self._apart(top, collar)
-        jaw, skull = (self._add_point(collar, top, far * toward) for far in (0.105, 0.135))
-        self._capsules += [(collar, jaw, NECK, NECK, 0), (jaw, skull, 0.86 * HEAD, HEAD, 0)]
+        jaw, skull = (self._add_point(collar, top, far * toward) for far in (0.1, 0.135))
+        self._capsules += [(collar, jaw, NECK, NECK, 0), (jaw, skull, 0.8 * HEAD, HEAD, 0)]
         self._length[[*neck, *(joint for start in shoulders + thighs for joint in self._lines[start])]] = 0
 
     def _add_heels(self, ankles: list[int]) -> None:

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsbm.viz import colours, raster
-from tsbm.viz.figure import Array, Figure
+from tsbm.viz.figure import Figure
+from tsbm.viz.raster import Array
 
 DISTANCE = 3.4  # from the camera to the figure, in body heights like every length here
 PITCH = np.radians(13)
@@ -27,7 +28,10 @@ class Panel:
         tops = figure.points[:, :, 1].max(axis=1)
         tall = float(np.clip(tops.max(), 1, 1.4))
         self._target[:, 1] = 0.5 * tall + _smooth(np.maximum(tops - tall, 0)[:, None], 0.3 * fps)[:, 0]
-        self._focal = DISTANCE * min(height / (1.36 * tall), width / 0.92)
+        # A long creature, or a person lying down, needs more room than one who walks.
+        reach = np.linalg.norm(figure.points[:, :, ::2] - figure.centre[:, None, ::2], axis=-1).max(axis=1)
+        wide = max(0.92, 2.3 * float(np.median(reach)))
+        self._focal = DISTANCE * min(height / (1.36 * tall), width / wide)
         self._shade, self._shadow, self._nearest, self._sides = np.zeros((4, height, width))
 
     def draw(self, canvas: NDArray[np.uint8], frame: int) -> None:

@@ -27,9 +27,9 @@ def plot_continuation(
 ) -> "Axes":
     """Plot channels of a seed (faint, on a grey band) and of what follows it, and return the axes.
 
-    Both are Motions, or arrays of shape (frames, channels) or (frames,). `channels` are names or column numbers,
-    by default the four that move most (of a Motion, the four joint angles). An array's columns can have `names`,
-    and with `fps` its time is in seconds. Time 0 is the continuation's first frame.
+    Both are Motions, or arrays of shape (frames, channels) or (frames,). `channels` are names or column
+    numbers, by default the four that move most (of a Motion, joint angles only). An array's columns can
+    have `names`, and with `fps` its time is in seconds. Time 0 is the continuation's first frame.
 
     >>> from tsbm.datasets import walkers
     >>> clip = walkers.walk(seconds=4)
@@ -98,7 +98,8 @@ def _find(channels: int | str | Sequence[int | str], names: list[str]) -> list[i
     for channel in [channels] if isinstance(channels, str | int | np.integer) else channels:
         if channel not in (names if isinstance(channel, str) else range(-len(names), len(names))):
             raise TsbmError(
-                f"There is no channel {channel!r}; give a number below {len(names)} or one of {', '.join(names)}."
+                f"There is no channel {channel!r}; "
+                f"give a number below {len(names)} or one of {', '.join(names)}."
             )
         columns.append(names.index(channel) if isinstance(channel, str) else channel)
     return columns

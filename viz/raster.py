@@ -1,7 +1,7 @@
 """Pixel loops: a chequered floor, soft shadows and shaded capsules, all with smooth edges.
 
-A panel is seen by a camera without roll, so each row of pixels meets the floor along one line. `rows` holds, for
-each row, the floor's distance beyond the figure on that line and the width of a pixel there (0 above the horizon).
+The camera has no roll, so each row of pixels meets the floor along one line. `rows` holds that line's
+distance beyond the figure, and the width of a pixel on it (0 above the horizon).
 """
 
 import math
@@ -13,6 +13,19 @@ from tsbm.jit import compiled
 
 Array = NDArray[np.float64]
 TILE = 0.4  # in body heights, like every length here
+
+
+@compiled
+def _unit(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+@compiled
+def _within(low: float, high: float, size: int) -> tuple[int, int]:
+    """The range of pixels that covers low to high. Nothing here checks bounds, so NaN must give none."""
+    if not low < high:
+        return 0, 0
+    return int(min(max(low, 0.0), size)), int(min(max(high + 1, 0.0), size))
 
 
 @compiled
@@ -38,7 +51,7 @@ def shade_floor(shade: Array, rows: Array, x: float, z: float, yaw: float) -> No
 
 @compiled
 def shade_shadows(shadow: Array, rows: Array, bones: Array) -> None:
-    """Darken `shadow` (height, width) under `bones`, rows of: across and beyond of both ends, radius, blur."""
+    """Darken `shadow` (height, width) under `bones`: rows of both ends (across, beyond), radius, blur."""
     height, width = shadow.shape
     for bone in range(len(bones)):
         ax, az, bx, bz = bones[bone, 0], bones[bone, 1], bones[bone, 2], bones[bone, 3]
@@ -50,13 +63,15 @@ def shade_shadows(shadow: Array, rows: Array, bones: Array) -> None:
             beyond, pixel = rows[row, 0], rows[row, 1]
             if pixel == 0 or beyond < min(az, bz) - reach or beyond > max(az, bz) + reach:
                 continue
-            first = int(min(max((min(ax, bx) - reach) / pixel + 0.5 * width, 0.0), width))
-            last = int(min(max((max(ax, bx) + reach) / pixel + 0.5 * width + 1, 0.0), width))
+            middle = 0.5 * width
+            first, last = _within(
+                middle + (min(ax, bx) - reach) / pixel, middle + (max(ax, bx) + reach) / pixel, width
+            )
             for column in range(first, last):
                 px, pz = (column + 0.5 - 0.5 * width) * pixel - ax, beyond - az
-                t = min(max((px * dx + pz * dz) * per_length, 0.0), 1.0)
+                t = _unit((px * dx + pz * dz) * per_length)
                 px, pz = px - t * dx, pz - t * dz
-                inside = min(max((reach - math.sqrt(px * px + pz * pz)) / (2 * blur), 0.0), 1.0)
+                inside = _unit((reach - math.sqrt(px * px + pz * pz)) / (2 * blur))
                 shadow[row, column] += (1 - shadow[row, column]) * inside * inside * (3 - 2 * inside)
 
 
@@ -67,9 +82,8 @@ def paint_floor(
     """Colour the panel at (left, top) of `canvas`, and wipe `shadow` for the next frame."""
     for row in range(shade.shape[0]):
         for column in range(shade.shape[1]):
-            canvas[top + row, left + column] = ramp[
-                int(255 * (shade[row, column] + 0.24 * shadow[row, column]))
-            ]
+            dark = shade[row, column] + 0.24 * shadow[row, column]
+            canvas[top + row, left + column] = ramp[int(255 * dark) & 255]
             shadow[row, column] = 0.0
 
 
@@ -87,36 +101,42 @@ def paint_capsules(
         ax, ay, az, ar = capsule[0], capsule[1], capsule[2], capsule[3]
         dx, dy, dz, dr = capsule[4] - ax, capsule[5] - ay, capsule[6] - az, capsule[7] - ar
         length = math.sqrt(dx * dx + dy * dy) + 1e-6
-        # A capsule that points at the camera shows its near end's cap further along than its outline says.
-        tilt = dz / math.sqrt(length * length + dz * dz) / length
+        per_length = 1 / length
+        # The capsule is a row of spheres. From the one level with a pixel, `taper` leads to the one that
+        # makes the outline there, and `tilt` on to the one nearest to the camera.
+        taper = dr * per_length / math.sqrt(max(length * length - dr * dr, 1e-6))
+        tilt = dz * per_length / math.sqrt(length * length + dz * dz)
         reach = max(ar, ar + dr) + 1
-        first = int(min(max(min(ax, ax + dx) - reach, 0.0), width))
-        last = int(min(max(max(ax, ax + dx) + reach + 1, 0.0), width))
-        upper = int(min(max(min(ay, ay + dy) - reach, 0.0), height))
-        lower = int(min(max(max(ay, ay + dy) + reach + 1, 0.0), height))
+        first, last = _within(min(ax, ax + dx) - reach, max(ax, ax + dx) + reach, width)
+        upper, lower = _within(min(ay, ay + dy) - reach, max(ay, ay + dy) + reach, height)
         for row in range(upper, lower):
             for column in range(first, last):
-                px, py = column + 0.5 - ax, row + 0.5 - ay
-                aside = (px * dy - py * dx) / length
-                if abs(aside) > reach:
+                x, y = column + 0.5 - ax, row + 0.5 - ay
+                aside = abs(x * dy - y * dx) * per_length
+                if aside > reach:
                     continue
-                along = (px * dx + py * dy) / (length * length)
-                radius = ar + min(max(along, 0.0), 1.0) * dr
-                t = min(max(along + tilt * math.sqrt(max(radius * radius - aside * aside, 0.0)), 0.0), 1.0)
-                radius = ar + t * dr
-                px, py = px - t * dx, py - t * dy
-                distance = math.sqrt(px * px + py * py)
-                bulge = math.sqrt(max(radius * radius - distance * distance, 0.0))
+                along = (x * dx + y * dy) * per_length * per_length
+                t = _unit(along + taper * aside)
+                px, py, radius = x - t * dx, y - t * dy, ar + t * dr
+                inside = radius - math.sqrt(px * px + py * py)
+                if inside <= -0.5:
+                    continue
+                bulge = math.sqrt(max(radius * radius - px * px - py * py, 0.0))
                 nearness = az + t * dz + bulge
+                t = _unit(along + taper * radius + tilt * bulge)
+                squared = (ar + t * dr) ** 2 - (x - t * dx) ** 2 - (y - t * dy) ** 2
+                if squared > 0 and az + t * dz + math.sqrt(squared) > nearness:
+                    px, py, radius, bulge = x - t * dx, y - t * dy, ar + t * dr, math.sqrt(squared)
+                    nearness = az + t * dz + bulge
                 # Parts of one colour melt into each other where they meet; others meet along a line.
                 melt = 0.6 * radius if sides[row, column] == capsule[11] else 1.0
-                cover = min(radius - distance + 0.5, (nearness - nearest[row, column]) / melt + 0.5, 1.0)
+                cover = min(inside + 0.5, (nearness - nearest[row, column]) / melt + 0.5, 1.0)
                 if cover <= 0:
                     continue
-                if cover > 0.5 and distance < radius - 0.4:
+                if cover > 0.5 and inside > 0.4:
                     nearest[row, column] = nearness
                     sides[row, column] = capsule[11]
-                lit = 0.5 + 0.5 * (-0.45 * px - 0.62 * py + 0.64 * bulge) / max(radius, distance)
+                lit = 0.5 + 0.5 * (-0.45 * px - 0.62 * py + 0.64 * bulge) / (radius + 0.3)
                 light = 0.52 + 0.52 * lit * lit
                 gloss = 0.14 * max(8 * lit - 7, 0.0) ** 2
                 for channel in range(3):

@@ -57,9 +57,15 @@ def write_mp4(path: Path, frames: Frames, size: tuple[int, int], fps: float) -> 
     # imageio-ffmpeg's own writer ignores ffmpeg's exit status, so a full disk would pass for success.
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as ffmpeg:
         assert ffmpeg.stdin
-        with suppress(BrokenPipeError):
-            ffmpeg.stdin.writelines(frame.data for frame in frames)
-        complaints = ffmpeg.communicate()[1].decode(errors="replace").splitlines()
+        try:
+            with suppress(BrokenPipeError):
+                ffmpeg.stdin.writelines(frame.data for frame in frames)
+            complaints = ffmpeg.communicate()[1].decode(errors="replace").splitlines()
+        except BaseException:
+            # Left running, it could write the file again after the caller has removed it.
+            ffmpeg.kill()
+            ffmpeg.communicate()
+            raise
     if ffmpeg.returncode:
         raise OSError(f"ffmpeg stopped ({complaints[0] if complaints else f'status {ffmpeg.returncode}'})")
 
