@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from cyclopts import App, CycloptsError, Parameter
@@ -23,17 +23,19 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
-for order, command in enumerate((demo, train, generate, evaluate, view, convert, info)):
+_COMMANDS: list[Callable[..., None]] = [demo, train, generate, evaluate, view, convert, info]
+for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. What goes wrong is told in one line."""
+    words = sys.argv[1:] if arguments is None else arguments
+    # In "~take.bvh" the tilde is part of the name, but Path.expanduser would look for such a user.
+    words = [f"./{word}" if os.path.expanduser(word).startswith("~") else word for word in words]  # noqa: PTH111
     try:
         with _as_a_program():
-            command, bound, _ = app.parse_args(
-                arguments, print_error=False, exit_on_error=False, verbose=False
-            )
+            command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False, verbose=False)
             command(*bound.args, **bound.kwargs)
             sys.stdout.flush()
     except CycloptsError as error:
@@ -45,7 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        return _fail(f"{error}; check the path, its permissions and the free space.")
+        what = f"{error.filename}: {error.strerror}" if error.filename else error
+        return _fail(f"{what}; check the path, its permissions and the free space.")
     except MemoryError:
         return _fail("Out of memory; ask for fewer seconds, fewer clips or a smaller model.")
     except KeyboardInterrupt:
@@ -55,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 @contextmanager
 def _as_a_program() -> Iterator[None]:
-    """Print the library's notices, and let `kill` unwind as Ctrl-C does, so that temporary files are removed."""
+    """Print the library's notices, and let `kill` remove temporary files as Ctrl-C does."""
     notices = logging.StreamHandler()
     notices.setFormatter(logging.Formatter("note: %(message)s"))
     logging.getLogger("tsbm").addHandler(notices)

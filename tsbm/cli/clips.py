@@ -96,7 +96,7 @@ def convert(
 
 
 def _names(clips: Sequence["Motion"], taken: set[str] | None = None) -> list[str]:
-    """A name for each clip that is safe as a file's, and differs from the others even where case is ignored."""
+    """A safe file name for each clip, unlike the others even where case is ignored."""
     names, used = [], {name.lower() for name in taken or ()}
     for clip in clips:
         source = re.split(r"\.(?:h5|hdf5):", clip.source or "", maxsplit=1)

@@ -9,7 +9,7 @@ from tsbm.cli.models import RandomState, fit_and_save
 from tsbm.cli.outputs import Force, Output
 
 MOST_STYLES = 10  # shown side by side
-SEED_SECONDS, NEW_SECONDS, SECONDS_PER_STYLE = 1.5, 5, 3
+SEED_SECONDS, NEW_SECONDS, SECONDS_PER_STYLE = 1.2, 4, 2.5
 
 
 def demo(
@@ -53,14 +53,14 @@ def demo(
     ]
     outputs.write_film(results, paths[1], seed=seeds)
 
-    timeline = [(SECONDS_PER_STYLE * number, style) for number, style in enumerate(styles[:5])]
+    timeline = [(SECONDS_PER_STYLE * number, style) for number, style in enumerate(styles[:4])]
     tour = model.generate(seeds[0], SECONDS_PER_STYLE * len(timeline), timeline, random_state)
     for path in paths[2:]:
         outputs.write_clip(tour, path, seeds[0])
 
     blend = f"{styles[0]}:0.5,{styles[-1]}:0.5" if len(styles) > 1 else styles[0]
+    print(f"\nOpen {paths[1]} in a browser: grey is the seed, and colour is generated. Then try")
     print(
-        f"\nOpen {paths[1]} in a browser: grey is the seed, and colour is what the model made of it. Then try\n"
-        f"  {shlex.join(['tsbm', 'generate', paths[0], '--style', blend, '-o', 'mine.gif', '-o', 'mine.bvh'])}\n"
-        f"  {shlex.join(['tsbm', 'evaluate', paths[0]])}"
+        " ", shlex.join(["tsbm", "generate", paths[0], "--style", blend, "-o", "mine.gif", "-o", "mine.bvh"])
     )
+    print(" ", shlex.join(["tsbm", "evaluate", paths[0]]))

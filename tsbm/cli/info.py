@@ -56,9 +56,8 @@ def _clips(clips: Sequence["Motion"]) -> str:
         timing = (len(clip), f"{clip.fps:.5g}", f"{clip.duration:.1f}")
         rig = (len(clip.names), rigs.index(frozenset(clip.names)) + 1, clip.up, _units(clip))
         rows.append((Path(clip.source or "-").name, clip.label, *timing, *rig))
-    styles = {clip.label for clip in clips}
-    total = f"{len(clips)} clips, {sum(clip.duration for clip in clips):.1f} s, {len(styles)} style(s), {len(rigs)} rig(s)"
-    return f"{total}\n{_table(rows)}"
+    styles, seconds = {clip.label for clip in clips}, sum(clip.duration for clip in clips)
+    return f"{len(clips)} clips, {seconds:.1f} s, {len(styles)} style(s), {len(rigs)} rig(s)\n{_table(rows)}"
 
 
 def _model(path: str, model: Any) -> str:

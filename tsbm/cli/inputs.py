@@ -25,7 +25,7 @@ class Reading:
     Parameters
     ----------
     labels
-        Where the style stands in file names, such as '*_walk_{label}_*'. Else it is the subfolder or the name.
+        Where the style is in file names, such as '*_walk_{label}_*'. Else it is the subfolder or name.
     fps
         The clips' true frame rate, if their files give none or a wrong one.
     up
@@ -86,9 +86,9 @@ AS_SAVED = Reading()
 
 
 def split_style(source: str) -> tuple[str | None, str]:
-    """The style and the place in "cat=takes/cat.bvh". A path that merely holds an equals sign has no style."""
+    """The style and the place in "cat=takes/cat.bvh". A path that only holds an equals sign has none."""
     style, equals, place = source.partition("=")
-    if not equals or os.path.lexists(source) or "/" in style or os.sep in style or glob.glob(source):  # noqa: PTH207
+    if not equals or "/" in style or _matches(source):
         return None, source
     if not style.strip() or not place:
         raise TsbmError(f"{source}: write a style and its clips with no space, as in cat=137_04.amc.")
@@ -96,11 +96,16 @@ def split_style(source: str) -> tuple[str | None, str]:
 
 
 def files_read(sources: Sequence[str], clips: Sequence["Motion"] = ()) -> list[Path]:
-    """The files that `sources` name or match, the BVH files in their folders, and those that `clips` came from."""
-    places = [os.path.expanduser(split_style(source)[1]) for source in sources]  # noqa: PTH111
-    paths = [Path(match) for place in places for match in (place, *glob.glob(place, recursive=True))]  # noqa: PTH207
+    """What `sources` name or match, the BVH files in their folders, and the files of `clips`."""
+    paths = [path for source in sources for path in _matches(split_style(source)[1])]
     inside = [file for path in paths if path.is_dir() for file in path.rglob("*.[bB][vV][hH]")]
     return [*paths, *inside, *(Path(clip.source) for clip in clips if clip.source)]
+
+
+def _matches(pattern: str) -> list[Path]:
+    """What the text names as it stands, and as a glob."""
+    text = os.path.expanduser(pattern)  # noqa: PTH111 - leaves an unknown ~user alone
+    return [Path(name) for name in (text, *glob.glob(text, recursive=True)) if os.path.lexists(name)]  # noqa: PTH207
 
 
 def read_model(path: str) -> "MotionModel":

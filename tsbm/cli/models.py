@@ -1,9 +1,10 @@
 """The commands that make and use a model: train, generate, evaluate."""
 
+import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
 
@@ -45,7 +46,7 @@ def train(
     model
         factored-crbm (the default) or crbm.
     epochs
-        Passes over the data.
+        Passes over the data. By default, fewer the more there is.
     hidden
         Hidden units.
     order
@@ -65,7 +66,12 @@ def fit_and_save(
     from tsbm.kernels import needs_compiling
     from tsbm.motion import MotionModel, recipes
 
-    temporal = recipes.untrained(name, random_state, True).set_params(**settings) if settings else name
+    temporal: Any = name
+    if settings:
+        # MotionModel takes an instance's epochs as they are; unless given, they follow the amount of data.
+        temporal = recipes.untrained(name, random_state, True)
+        epochs = math.ceil(recipes.Recipe().updates * temporal.batch_size / sum(map(len, clips)))
+        temporal.set_params(**{"n_epochs": epochs} | settings)
     if needs_compiling():
         print("Compiling the kernels for this machine; later runs skip this.", flush=True)
     started = time.perf_counter()
@@ -103,7 +109,8 @@ def generate(
     seconds
         The length of the new motion.
     style
-        A name (cat), a blend (cat:0.7,drunk:0.3) or a timeline (cat,cat+drunk@4,drunk@8). Else the seed's own.
+        A name (cat), a blend (cat:0.7,drunk:0.3) or a timeline (cat,cat+drunk@4,drunk@8).
+        Without one, the seed's own.
     random_state
         An equal number gives equal motion. Without one, every run differs.
     """
