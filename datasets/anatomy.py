@@ -13,8 +13,8 @@ from tsbm.datasets.motion import Motion
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.units import up_vector
 
-_LEFT = re.compile(r"(?i:left|(?<![a-z])l(?![a-z]))|^[lL][A-Z]")
-_RIGHT = re.compile(r"(?i:right|(?<![a-z])r(?![a-z]))|^[rR][A-Z]")
+_LEFT = re.compile(r"(?i:(?<![a-z])(left|l(?![a-z])))|Left|^[lL][A-Z][a-z]")
+_RIGHT = re.compile(r"(?i:(?<![a-z])(right|r(?![a-z])))|Right|^[rR][A-Z][a-z]")
 
 
 def travelling_joint(motion: Motion) -> int:
@@ -36,7 +36,8 @@ def feet(motion: Motion) -> tuple[tuple[int, ...], ...]:
     """
     body = motion.body
     if body.legs is None:
-        return ()
+        ankles = sorted(body.named_ankles(), key=lambda joint: _named_side(motion.names[joint]))
+        return tuple(tuple(body.joints(body.branch(ankle))) for ankle in ankles)
     heights = body.points @ up_vector(motion.up) / body.size
     floor = heights[:, body.branch(body.hips)].min(axis=1)
 
@@ -56,6 +57,10 @@ def feet(motion: Motion) -> tuple[tuple[int, ...], ...]:
     return tuple(found)
 
 
+def _named_side(name: str) -> int:
+    return bool(_RIGHT.search(name)) - bool(_LEFT.search(name))
+
+
 def sides(motion: Motion) -> NDArray[np.int64]:
     """For each joint, -1 if it is on the figure's left, 1 on its right and 0 in the centre: `(joints,)`.
 
@@ -73,6 +78,9 @@ def sides(motion: Motion) -> NDArray[np.int64]:
                 first = -1 if leftness >= 0 else 1
                 result[body.branch(pair.paths[0][0])] = first
                 result[body.branch(pair.paths[1][0])] = -first
+    # A prop in one hand, say, breaks the symmetry; such limbs go by their names.
+    for joint, name in enumerate(motion.names[1:], start=1):
+        result[joint] = result[joint] or result[body.parents[joint]] or _named_side(name)
     return result[: len(motion.names)]
 
 
@@ -103,5 +111,5 @@ def _leftward(body: Body) -> Floats:
         # Elbows bend the other way, and less tellingly.
         evidence += bend if body.legs else -0.1 * bend
         names = [body.skeleton.names[joint] for joint in body.joints(path)]
-        evidence += 0.2 * sign * (any(map(_LEFT.search, names)) - any(map(_RIGHT.search, names)))
+        evidence -= 0.2 * sign * np.sign(sum(map(_named_side, names)))
     return across if evidence >= 0 else -across

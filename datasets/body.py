@@ -134,6 +134,13 @@ class Body:
         """Whether the names speak of hands, which stay hands when their owner crawls."""
         return self.named(pair, _HAND)
 
+    def named_ankles(self) -> list[int]:
+        """The topmost joints named as feet: all there is to go by when legs do not mirror each other."""
+        named = {
+            joint for joint in self.joints(self.branch(self.hips)) if _FOOT.search(self.skeleton.names[joint])
+        }
+        return [joint for joint in sorted(named) if named.isdisjoint(self.lineage(joint)[1:])]
+
     def _likeness_to_legs(self, pair: Pair) -> float:
         """Legs are long and near the root, and no head sits between them."""
         carriers = {point for limb in self.limbs for path in limb.paths for point in self.lineage(path[0])}

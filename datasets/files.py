@@ -40,7 +40,7 @@ def read(
     says or suggests. `skeleton` is an AMC clip's ASF file, by default the one beside it.
 
     >>> read("137_04.amc").positions().shape
-    (1938, 31, 3)
+    (1937, 31, 3)
     """
     file = Path(path).expanduser()
     fps = None if fps is None else check_positive(fps, "fps")

@@ -15,9 +15,9 @@ _BELIEVABLE = {
     "m": (1.0, 2.4),
     "cm": (1.0, 2.4),
     "mm": (1.0, 2.4),
-    "in": (1.3, 2.15),
-    "cmu": (1.2, 2.05),
-    "dm": (1.4, 2.05),
+    "in": (1.3, 2.3),
+    "cmu": (1.2, 2.15),
+    "dm": (1.4, 2.1),
     "ft": (1.5, 2.0),
 }
 _CUSTOM = {"y": 0.3, "z": 0.15}
@@ -37,7 +37,7 @@ def infer_up(body: Body, expected: str | None = None) -> str:
         low, floor, high = np.quantile((figure @ direction).min(axis=1), [0.1, 0.5, 0.9])
         at_zero = 0.9 * math.exp(-((min(abs(floor), 1) / 0.05) ** 2))
         unsteady = min(2.5 * (high - low), 1.0)
-        prior = 1.5 if axis == expected else _CUSTOM.get(axis, 0)
+        prior = 2.1 if axis == expected else _CUSTOM.get(axis, 0)
         return float(2 * upright @ direction + at_zero - unsteady + prior)
 
     return max(UP_AXES, key=score)
@@ -51,6 +51,8 @@ def figure_points(body: Body) -> list[int]:
 def _upright(body: Body) -> Floats:
     """The mean direction from feet to hips and on up the trunk: length 1 for someone standing."""
     if body.legs is None:
+        if named := body.named_ankles():
+            return np.asarray(unit(body.points[:, body.hips] - body.centre(named)).mean(axis=0))
         trunk = [limb.hub for limb in body.limbs] or figure_points(body)
         # Without legs, which end is the top is only a guess.
         return np.asarray(0.8 * unit(body.centre(trunk) - body.points[:, body.hips]).mean(axis=0))

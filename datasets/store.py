@@ -62,7 +62,7 @@ class Store(MutableMapping[str, Clip]):
     ...     store["cat"] = datasets.read("137_04.amc")
     >>> with Store("clips.h5") as store:
     ...     store.lengths, store.read("cat", 100, 110).shape
-    ({'cat': 1938}, (10, 96))
+    ({'cat': 1937}, (10, 96))
     """
 
     def __init__(self, path: PathLike, mode: str = "r", force: bool = False) -> None:
@@ -120,7 +120,9 @@ class Store(MutableMapping[str, Clip]):
         with ExitStack() as old:
             # The old file must be closed before the new one takes its place.
             old.push(resources.pop_all())
-            new = resources.enter_context(h5py.File(resources.enter_context(atomic_write(self.path)), "w"))
+            temporary = resources.enter_context(atomic_write(self.path))
+            # From version 1.10 on, HDF5 also checksums its own records of shapes and types.
+            new = resources.enter_context(h5py.File(temporary, "w", libver=("v110", "v110")))
             for name, entry in self._entries.items():
                 with self._reading(f"clip {name!r}"):
                     for key in _dataset_keys(entry):

@@ -49,7 +49,7 @@ def parse(text: str, path: Path, fps: float | None = None, skeleton: Path | None
     columns = _regular_frames(body, widths) or _frames_by_line(text, widths, path, rig.path)
     turns, moves = _poses(rig, columns, degrees)
     clip = Motion.from_poses(rig.skeleton, turns, moves, fps, source=str(path))
-    # Unlike BVH offsets, an ASF rest pose is a figure standing in the world, even for a clip spent lying down.
+    # Unlike BVH offsets, an ASF rest pose is a figure standing in the world, even if the clip lies down.
     up = infer_up(clip.body, expected=clip.replace(values=np.zeros_like(clip.values[:1])).up)
     scale = rig.metres_per_unit
     if scale and clip.body.legs and not 0.2 < scale * standing_height(clip.body, up) < 4:

@@ -163,10 +163,12 @@ def _depth_first(
 def _skeleton(bones: list[Bone], parents: list[int], position: Floats) -> Skeleton:
     """Every joint gets three rotation channels, since a bone's own axes are not the world's."""
     slides = [any(dof[0] == "t" for dof in bone.dofs) for bone in bones]
+    # With the heading first, a figure that turns a corner does not pass through gimbal lock.
+    orders = [("Yrotation", "Xrotation", "Zrotation"), *[ROTATION_CHANNELS[::-1]] * (len(bones) - 1)]
     return Skeleton(
         tuple(bone.name for bone in bones),
         tuple(parents),
         np.array([position, *(bones[parent].tip for parent in parents[1:])]),
-        tuple(POSITION_CHANNELS * slide + ROTATION_CHANNELS[::-1] for slide in slides),
+        tuple(POSITION_CHANNELS * slide + order for slide, order in zip(slides, orders, strict=True)),
         tuple((joint, tuple(bone.tip)) for joint, bone in enumerate(bones) if joint not in parents),
     )

@@ -176,11 +176,12 @@ def _frame_rate(word: str, header: _Header) -> float:
     slack = min(max(last_digit, 1e-4 * seconds), 0.021 * seconds)
     whole = max(round(1 / seconds), 1)
     common = min(_COMMON_RATES, key=lambda rate: abs(1 / rate - seconds))
-    exact = ((whole, 1e-6 * seconds), (max(round(1 / seconds, 3), 1e-3), 1e-7 * seconds))
-    for rate, tolerance in (*exact, (round(common), slack), (common, slack), (whole, slack)):
-        if abs(1 / rate - seconds) <= tolerance:
-            return float(rate)
-    return 1 / seconds
+    # A rate such as 59.94 is taken literally only from a time with the digits to tell it from 60/1.001.
+    literal = max(round(1 / seconds, 3), 1e-3) if last_digit <= 1e-9 else whole
+    if abs(1 / literal - seconds) <= 1e-7 * seconds:
+        return float(literal)
+    near = (rate for rate in (round(common), common, whole) if abs(1 / rate - seconds) <= slack)
+    return float(next(near, 1 / seconds))
 
 
 def _parse_frames(text: str, start: int, declared: int, width: int, path: Path) -> Floats:
@@ -219,7 +220,8 @@ def _irregular_frames(text: str, start: int, declared: int, width: int, path: Pa
             raise error_at(path, line, f"{count} values where the skeleton has {width} channels; {_AGAIN}")
         notice(path, "ignored the rows that follow the last frame.")
     joined = " ".join(" ".join(rows[line]) for line in frames)
-    values = Words(joined if "." in joined else joined.replace(",", ".")).table(width)
+    tidy = Words(joined if "." in joined else joined.replace(",", "."))
+    values = tidy.table(width) if tidy.fill_lines([len(frames) * width]) else None
     if values is None:
         # Beside decimal points, a comma could be a thousands mark, so it is not guessed at.
         comma = "." not in joined

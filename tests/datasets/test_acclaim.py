@@ -169,3 +169,7 @@ def test_a_real_skeleton_tells_up_for_a_figure_lying_down_but_not_an_absurd_unit
     )
     assert (lying.up, lying.metres_per_unit) == ("y", pytest.approx(0.056444, abs=1e-6))
     assert read(put("02_02.amc", re.sub("(?m)^root .*", "root 30 30 17 90 0 0", walk))).up == "z"
+
+
+def test_turning_corners_gives_smooth_root_angles(real_data):
+    assert np.abs(np.diff(read(real_data / "cmu137/137_04.amc").values[:, 3:6], axis=0)).max() < 10

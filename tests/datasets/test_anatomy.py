@@ -117,6 +117,15 @@ def test_bones_that_jitter_in_length_do_not_travel(biped):
     assert [foot[0] for foot in foot_names(clip, biped.names)] == ["LeftFoot", "RightFoot"]
 
 
+def test_limbs_that_do_not_mirror_each_other_go_by_their_names(biped):
+    poles = [(biped.names.index(name), (0, 0, 150)) for name in ("LeftHand", "RightShin")]
+    clip = biped.replace(
+        skeleton=dataclasses.replace(biped.skeleton, end_sites=[*biped.skeleton.end_sites, *poles])
+    )
+    assert foot_names(clip, clip.names) == [["LeftFoot", "LeftToe"], ["RightFoot", "RightToe"]]
+    assert (anatomy.sides(clip).tolist(), clip.up) == (named_sides(clip.names), "y")
+
+
 def test_a_quadruped_has_four_feet(quadruped):
     for turn in QUARTER_TURNS:
         clip = disguised(quadruped, turn)

@@ -133,6 +133,7 @@ def test_the_user_overrules_the_file(bvh_text, put, refusal):
         ("0.5 0.0", "nan 0.0", "line 21: 'nan'"),
         ("0.5 0.0", "1.#INF 0.0", "line 21: '1.#INF'"),
         ("0.5 0.0", "1,500 0.0", "line 21: '1,500'"),
+        ("0.5 0.0", "0\x005 0.0", "line 21"),
         ("0.5 0.0", "0.5", "line 21: 8 values where the skeleton has 9"),
         ("-90.0", "-90.0 1", "line 22: 10 values"),
         ("CHANNELS 3", "CHANNELS 4", "line 10"),
