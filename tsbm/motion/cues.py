@@ -4,7 +4,7 @@ Left to itself, a model with a memory of a few frames settles: in one posture, o
 has seen. So it is trained with slow trends as inputs, and in generation those trends are made to wander.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,12 +30,14 @@ class Cues:
 
     A gait's `gestures` are the main ways in which its posture drifts from the mean cycle, as
     `(features, N_GESTURES)` weights that give unit variance. `tempos` are how fast they change, a frame.
+    `limits` are each cue's lowest and highest value in training, which generation keeps within.
     """
 
     gaits: Gaits
     fps: float
     gestures: Array
     tempos: Array
+    limits: Array
 
     @classmethod
     def fit(cls, gaits: Gaits, passages: list[list[Passage]], fps: float) -> "Cues":
@@ -50,11 +52,13 @@ class Cues:
             gestures[gait, N_TRAVEL:, : len(variances)] = axes / np.sqrt(variances + 0.05)
             steps = np.concatenate([np.diff(drift, axis=0) for drift in drifts]) @ axes
             tempos.append(np.sqrt((steps**2).sum() / len(steps) / (variances.sum() + 1e-9)) / 1.7)
-        return cls(gaits, fps, gestures, np.array(tempos))
+        unbounded = cls(gaits, fps, gestures, np.array(tempos), np.empty(0))
+        seen = [unbounded.of(one, gaits.only(gait)) for gait, group in enumerate(passages) for one in group]
+        return replace(unbounded, limits=np.quantile(np.concatenate(seen), [0, 1], axis=0))
 
     def to_dict(self) -> dict[str, Any]:
         """All but the gaits, for saving."""
-        return {"fps": self.fps, "gestures": self.gestures, "tempos": self.tempos}
+        return {"fps": self.fps, "gestures": self.gestures, "tempos": self.tempos, "limits": self.limits}
 
     def of(self, passage: Passage, weights: Array) -> Array:
         """The cues that go with known motion, under `(gaits,)` weights."""
@@ -63,7 +67,7 @@ class Cues:
     def _of(self, passage: Passage, weights: Array) -> Array:
         gaits, drift = self.gaits, _drift(self.gaits, weights, passage, self.fps)
         travel = (drift * (weights @ gaits.scales) / (weights @ gaits.spreads))[:, :N_TRAVEL]
-        haste = np.gradient(passage.phases) / max(weights @ gaits.cadences, 1e-3) - 1
+        haste = np.gradient(passage.phases) / max(float(weights @ gaits.cadences), 1e-3) - 1
         trends = np.column_stack([travel, haste, drift @ np.tensordot(weights, self.gestures, 1)])
         return np.hstack([rhythm.harmonics(passage.phases), np.clip(trends, -_FARTHEST, _FARTHEST)])
 
@@ -76,7 +80,8 @@ class Cues:
         trends += (1 - ease(seconds / _SETTLE_SECONDS))[:, None] * (known[-1, -trends.shape[1] :] - trends)
         phases = past.phases[-1] + np.cumsum(weights @ self.gaits.cadences * (1 + trends[:, N_TRAVEL]))
         new = np.hstack([rhythm.harmonics(phases), trends])
-        return np.vstack([self._spelled(known, weights[:1]), self._spelled(new, weights)])
+        cues = np.vstack([self._spelled(known, weights[:1]), self._spelled(new, weights)])
+        return np.clip(cues, self.limits[0], self.limits[1])
 
     def _spelled(self, cues: Array, weights: Array) -> Array:
         """Add the features that the cues suggest, for a model whose style gates nothing cannot tell."""

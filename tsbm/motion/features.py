@@ -114,7 +114,8 @@ class PoseFeatures:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "PoseFeatures":
         """The map that `to_dict` described."""
-        return cls(**(saved | {"rig": Rig.from_dict(saved["rig"])}))
+        rig = Rig.from_dict(saved["rig"])
+        return cls(rig, saved["turner"], saved["centres"], saved["mean"], saved["basis"])
 
     @property
     def joints(self) -> tuple[str, ...]:
@@ -234,7 +235,7 @@ def _world(rig: Rig, joint: int, turns: Array, moves: Array) -> tuple[Array, Arr
 
 
 def _heading_and_lean(facing: Array) -> tuple[Array, Array]:
-    """Split rotations into a lean about a level axis, as a rotation vector, then a turn about the vertical."""
+    """Split rotations into a turn about the vertical, and the lean that is left, as a rotation vector."""
     heading = np.unwrap(2 * np.arctan2(facing[:, 1], facing[:, 3]))
     return heading, quat.to_rotvec(quat.multiply(quat.from_rotvec(-heading[:, None] * _UP), facing))
 

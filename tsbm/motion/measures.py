@@ -26,7 +26,7 @@ def at_measuring_rate(frames: Array, fps: float) -> Array:
 def moving_span(positions: Array, hips: int, fps: float) -> slice:
     """From the first to the last moment when ground speed, over 0.5 s, exceeds half its 75th percentile."""
     speed = running_mean(speeds(positions[:, hips, ::2], fps), fps / 2)
-    moving = np.flatnonzero(speed > np.percentile(speed, 75) / 2) if len(speed) else []
+    moving = np.flatnonzero(speed > (np.percentile(speed, 75) / 2 if len(speed) else 0))
     return slice(int(moving[0]), int(moving[-1]) + 2) if len(moving) else slice(0, len(positions))
 
 

@@ -26,7 +26,8 @@ class MotionModel(Estimator):
     """Learns styles of skeletal motion from clips, and generates more.
 
     `model` is None, a name in `tsbm.temporal.MODELS` (with settings tuned for motion), or an unfitted
-    temporal model. `fps` is the rate at which it works; clips and seeds may have any.
+    temporal model. `fps` is the rate at which it works; clips and seeds may have any. `settings`, such as
+    `{"n_hidden": 300}`, change the temporal model's arguments.
 
     After `fit`: `styles_`, `seconds_` and `n_clips_` (what each style was learned from), `skeleton_`,
     `features_` (the `PoseFeatures`) and `model_` (the temporal model).
@@ -36,12 +37,18 @@ class MotionModel(Estimator):
     """
 
     def __init__(
-        self, model: Any = None, fps: float = 30, random_state: RandomState = 0, verbose: bool = False
+        self,
+        model: Any = None,
+        fps: float = 30,
+        random_state: RandomState = 0,
+        verbose: bool = False,
+        settings: dict[str, Any] | None = None,
     ) -> None:
         self.model = model
         self.fps = fps
         self.random_state = random_state
         self.verbose = verbose
+        self.settings = settings
 
     @property
     def skeleton_(self) -> Skeleton:
@@ -49,9 +56,9 @@ class MotionModel(Estimator):
         return self.features_.rig.skeleton
 
     def fit(self, clips: Clips, styles: Labels = None) -> "MotionModel":
-        """Learn from a clip, a list of clips or a Store. `styles` gives a name a clip, in place of its label."""
+        """Learn from a clip, a list of clips or a Store. `styles`, one a clip, replace their labels."""
         fps = _positive("fps", self.fps)
-        temporal = recipes.untrained(self.model, self.random_state, self.verbose)
+        temporal = recipes.untrained(self.model, self.random_state, self.verbose, self.settings)
         takes = gather(clips, styles, fps=fps)
         pieces = moving_pieces(takes, (temporal.n_seed_frames + 1) / fps)
         names = list(dict.fromkeys(take.style for take in takes))
@@ -65,7 +72,7 @@ class MotionModel(Estimator):
         sequences = passages(groups, features, fps, temporal.n_seed_frames)
         gaits = Gaits.fit(groups, sequences, names, features.resolution)
         cues = Cues.fit(gaits, sequences, fps)
-        recipes.train(temporal, self.model, cues, sequences)
+        recipes.train(temporal, cues, sequences, recipes.budget(self.model, self.settings))
 
         first = next((piece.clip for piece in pieces if piece.take == 0), takes[0].clip)
         self.home_ = _home(features.track(first, takes[0].body).onward(), takes[0].source_fps)

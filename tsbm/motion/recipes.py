@@ -1,6 +1,7 @@
 """How each temporal model is set up for long, stable generation, and what it is fed."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,45 +45,54 @@ SAMPLING = {"gibbs_steps": 4, "mean_field_steps": 6}
 # Windows in one epoch at the least, and in a data set that deserves more updates.
 _SMALLEST_EPOCH, _LARGE = 10_000, 30_000
 _MOST_EXTRA_UPDATES = 4
+# Without it, a model reads meaning into the last digits of a cue that hardly varies.
+_CUE_NOISE = 0.1
 
 
-def untrained(model: Any, random_state: Any, verbose: bool) -> Any:
-    """A fresh temporal model from MotionModel's `model` argument. The features come standardised."""
+def untrained(model: Any, random_state: Any, verbose: bool, settings: Mapping[str, Any] | None = None) -> Any:
+    """A fresh temporal model from MotionModel's arguments. The features come standardised."""
     if model is None or isinstance(model, str):
         name = DEFAULT_MODEL if model is None else model
         if name not in MODELS:
             raise TsbmError(f"Unknown model {name!r}; choose one of {', '.join(MODELS)}.")
-        chosen = _COMMON | _recipe(name).settings | {"random_state": random_state, "verbose": verbose}
-        return getattr(tsbm, MODELS[name])(standardize=False, **chosen)
-    if isinstance(model, type) or not hasattr(model, "generate"):
+        model = getattr(tsbm, MODELS[name])(**(_COMMON | _recipe(name).settings))
+    if isinstance(model, type) or not hasattr(model, "n_seed_frames"):
         raise TsbmError(
-            f"model must be one of {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}."
+            f"model must be {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}."
         )
-    if model.visible == "binary":
-        raise TsbmError(
-            "Poses are real numbers, but the model's visibles are binary; use visible='gaussian'."
-        )
+    if unknown := set(settings or {}) - set(model.get_params()):
+        raise TsbmError(f"Unknown setting {min(unknown)!r}; choose from {', '.join(model.get_params())}.")
     own_state = random_state if model.random_state is None else model.random_state
-    return clone(model).set_params(
+    fresh = clone(model).set_params(
         standardize=False, random_state=own_state, verbose=verbose or model.verbose
     )
+    fresh.set_params(**(settings or {})).check_settings()
+    if fresh.visible != "gaussian":
+        raise TsbmError(f"Poses are real numbers; use visible='gaussian', not {fresh.visible!r}.")
+    return fresh
 
 
-def train(temporal: Any, model: Any, cues: Cues, passages: list[list[Passage]]) -> None:
-    """Fit `temporal`, made from `model`, to each gait's sequences. A gait with little data is repeated."""
+def budget(model: Any, settings: Mapping[str, Any] | None) -> int | None:
+    """The updates to train for, or None where the user has chosen the epochs."""
+    by_recipe = (model is None or isinstance(model, str)) and "n_epochs" not in (settings or {})
+    return _recipe(model or DEFAULT_MODEL).updates if by_recipe else None
+
+
+def train(temporal: Any, cues: Cues, passages: list[list[Passage]], updates: int | None) -> None:
+    """Fit `temporal` to each gait's sequences. A gait with little data is repeated."""
     sizes = np.array([sum(len(one.rows) - temporal.n_seed_frames for one in group) for group in passages])
-    by_recipe = model is None or isinstance(model, str)
-    wanted = max(sizes.sum(), _SMALLEST_EPOCH if by_recipe else 0) / len(sizes)
+    wanted = max(sizes.sum(), _SMALLEST_EPOCH if updates else 0) / len(sizes)
     repeats = np.maximum(np.rint(wanted / sizes), 1).astype(int)
-    if by_recipe:
-        extra = np.clip(math.sqrt(sizes.sum() / _LARGE), 1, _MOST_EXTRA_UPDATES)
-        cases = _recipe(model or DEFAULT_MODEL).updates * extra * temporal.batch_size
-        temporal.set_params(n_epochs=max(1, round(float(cases / (sizes @ repeats)))))
-    sequences, labels, inputs = [], [], []
+    if updates:
+        extra = min(max(math.sqrt(sizes.sum() / _LARGE), 1), _MOST_EXTRA_UPDATES)
+        n_epochs = updates * extra * temporal.batch_size / int(sizes @ repeats)
+        temporal.set_params(n_epochs=max(1, round(n_epochs)))
+    sequences, labels, inputs, random = [], [], [], np.random.default_rng(0)
     for gait, (group, times) in enumerate(zip(passages, repeats, strict=True)):
         weights = cues.gaits.only(gait)
         sequences += [cues.gaits.standardise(one.rows, weights).astype(np.float32) for one in group] * times
-        inputs += [cues.of(one, weights) for one in group] * times
+        exact = [cues.of(one, weights) for one in group] * times
+        inputs += [rows + _CUE_NOISE * random.standard_normal(rows.shape, np.float32) for rows in exact]
         labels += [gait] * len(group) * times
     temporal.fit(sequences, labels, inputs)
 

@@ -23,7 +23,7 @@ _FORMATS = (".2f", ".3f", ".3f", ".0f", ".0f")
 
 @dataclass(frozen=True)
 class Scores:
-    """One style's measures. `generated`, `real` and `ratios` map speed, swing, slide, jerk and pops to numbers.
+    """One style's measures. `generated`, `real` and `ratios` each hold speed, swing, slide, jerk and pops.
 
     `style_kept` is None when there is only one style to choose from.
     """

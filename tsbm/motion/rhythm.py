@@ -16,7 +16,7 @@ def harmonics(phases: Array) -> Array:
 
 
 def find_phases(postures: list[Array], fps: list[float]) -> list[Array]:
-    """The phase in radians of each `(frames, coordinates)` array, from the main way in which they all swing."""
+    """The phase in radians of each `(frames, coordinates)` array, from the way that they swing most."""
     swings = [
         rows - running_mean(rows, _DRIFT_SECONDS * rate) for rows, rate in zip(postures, fps, strict=True)
     ]
@@ -43,7 +43,8 @@ def fit_cycle(rows: Array, phases: Array) -> Array:
     """The `(2 * N_HARMONICS, features)` weights that give centred rows from `harmonics(phases)`."""
     waves = harmonics(phases)
     # The ridge keeps a clip of less than one cycle from making wild claims about the rest.
-    return np.linalg.solve(waves.T @ waves + 0.02 * len(rows) * np.eye(waves.shape[1]), waves.T @ rows)
+    gram = waves.T @ waves + 0.02 * len(rows) * np.eye(waves.shape[1])
+    return np.asarray(np.linalg.solve(gram, waves.T @ rows), dtype=np.float64)
 
 
 def common_beat(cycles: Array) -> Array:
@@ -53,5 +54,5 @@ def common_beat(cycles: Array) -> Array:
 
 
 def wander(progress: Array, n_curves: int, random: np.random.Generator) -> Array:
-    """`(frames, n_curves)` smooth, bounded noise of unit size, which takes a new value as `progress` gains 1."""
+    """`(frames, n_curves)` smooth, bounded noise of unit size, new each time that `progress` gains 1."""
     return interpolate(random.uniform(-1.9, 1.9, (int(progress[-1]) + 2, n_curves)), progress)

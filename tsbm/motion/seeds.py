@@ -1,6 +1,7 @@
 """Where generated motion sets out from, and how it is joined to a seed without a jump."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Seed:
     @classmethod
     def read(cls, clip: Motion, features: PoseFeatures, gaits: Gaits, fps: float, n_seed: int) -> "Seed":
         """Check a seed, and take from it what generation needs."""
+        if isinstance(clip, Integral):
+            raise TsbmError(f"seed is a clip to go on from; for repeatable motion give random_state={clip}.")
         check_clip(clip, "the seed")
         end = clip[-max(2, round(_READ_SECONDS * clip.fps)) :].replace(source=name_of(clip, "The seed"))
         take = gather(end, rig=features.rig)[0]
@@ -57,7 +60,7 @@ class Seed:
         return self.track.onward()
 
     def own_weights(self, styles: list[str], gaits: Gaits) -> Array:
-        """`(styles,)` weights: those a generated seed ended on, else the style that its motion is most like."""
+        """`(styles,)` weights: those that a generated seed ended on, else the style it moves most like."""
         carried = self.clip.style_weights or {}
         weights = np.array([carried[style][-1] if style in carried else 0.0 for style in styles])
         if weights.sum() > 0.999:
@@ -71,8 +74,8 @@ class Seed:
 
     def is_under_way(self, gaits: Gaits, own: Array, wanted: Array) -> bool:
         """Whether the model can take over from the last frames: it has not learned to set off."""
-        slowest = max(own @ gaits.paces / 2, min(IDLE_PACE, wanted @ gaits.paces / 2))
-        return bool(self.last_pace >= slowest)
+        slowest = max(float(own @ gaits.paces) / 2, min(IDLE_PACE, float(wanted @ gaits.paces) / 2))
+        return self.last_pace >= slowest
 
     def carry_on(self, rows: Array) -> Array:
         """Bend new features so that they leave the seed's last pose at the seed's last velocity."""
@@ -87,7 +90,7 @@ class Seed:
         return np.asarray(self.rows[-1] + rising[:, None] * (rows - self.rows[-1]))
 
     def frames_after(self, rows: Array, n_frames: int) -> Array:
-        """Track frames at the seed's rate, from features at the model's. The first is one seed frame later."""
+        """Track frames at the seed's rate, from features at the model's, starting one seed frame on."""
         last = len(self.track.frames) - 1
         before = np.array([max(last - frame_step(self.track.fps, self.fps), 0), last])
         frames = np.vstack(
@@ -104,7 +107,7 @@ def _last_motion(take: Take, features: PoseFeatures, fps: float) -> tuple[Array,
 
 
 def follow_angles(clip: Motion, previous: Array) -> Motion:
-    """The same poses, spelled in the Euler angles that go on from the `previous` frame's, such as 370 degrees."""
+    """The same poses in the Euler angles that go on from the `previous` frame's, such as 370 degrees."""
     values = clip.values.copy()
     for axes, (_, joints) in clip.skeleton.rotation_layout.items():
         for columns in joints:

@@ -130,11 +130,12 @@ def moving_pieces(takes: list[Take], shortest_seconds: float) -> list[Piece]:
 
 
 def _report(takes: list[Take], found: list[Parts]) -> None:
-    for message, amounts in {
+    set_aside: dict[str, list[float]] = {
         "Set aside %d T-pose or stray frame(s)": [parts.posed_frames for parts in found],
         "Set aside %.1f s of standing at the start or end": [parts.standing_seconds for parts in found],
         "Set aside %.1f s of pauses": [parts.paused_seconds for parts in found],
-    }.items():
+    }
+    for message, amounts in set_aside.items():
         _notify(message, sum(amounts), [take for take, amount in zip(takes, amounts, strict=True) if amount])
     notify_of_other_builds(takes)
 
