@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -30,9 +31,7 @@ for order, command in enumerate(_COMMANDS):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. What goes wrong is told in one line."""
-    words = sys.argv[1:] if arguments is None else arguments
-    # In "~take.bvh" the tilde is part of the name, but Path.expanduser would look for such a user.
-    words = [f"./{word}" if os.path.expanduser(word).startswith("~") else word for word in words]  # noqa: PTH111
+    words = [_keep_tilde(word) for word in (sys.argv[1:] if arguments is None else arguments)]
     try:
         with _as_a_program():
             command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False, verbose=False)
@@ -68,6 +67,11 @@ def _as_a_program() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         logging.getLogger("tsbm").removeHandler(notices)
+
+
+def _keep_tilde(word: str) -> str:
+    """In "~take.bvh" the tilde is part of the name, but Path.expanduser would look for such a user."""
+    return str(Path.cwd() / word) if os.path.expanduser(word).startswith("~") else word  # noqa: PTH111
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -101,7 +101,7 @@ def _names(clips: Sequence["Motion"], taken: set[str] | None = None) -> list[str
     for clip in clips:
         source = re.split(r"\.(?:h5|hdf5):", clip.source or "", maxsplit=1)
         stem = source[1] if len(source) > 1 else PurePath(source[0]).stem or clip.label or ""
-        stem = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", stem).lstrip(".") or "clip"
+        stem = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", stem).lstrip(".~") or "clip"
         name, number = stem, 1
         while name.lower() in used:
             number += 1
