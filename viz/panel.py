@@ -1,5 +1,7 @@
 """One figure on its floor, seen by a camera that follows it."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,7 +22,7 @@ class Panel:
         _, _, width, height = box
         self._target = _smooth(figure.centre, 0.3 * fps)
         # Smoothed as a direction first, so that a pirouette does not swing the camera round.
-        facing = _smooth(figure.facing, fps)
+        facing = _smooth(figure.facing, fps, ends="even")
         self._yaw = _smooth(np.unwrap(np.arctan2(facing[:, :1], facing[:, 2:]), axis=0), fps)[:, 0]
         self._yaw += np.radians(angle)
 
@@ -78,9 +80,9 @@ class Panel:
         return capsules[np.argsort(ends[:, 0, 2] + ends[:, 1, 2])]
 
 
-def _smooth(track: Array, frames: float) -> Array:
-    """Blur each column with a Gaussian. The ends are extended along their slope, so the camera never lags."""
+def _smooth(track: Array, frames: float, ends: Literal["odd", "even"] = "odd") -> Array:
+    """Blur each column. Odd ends keep the slope, so the camera never lags; even ends ignore a T-pose."""
     half = int(3 * frames) + 1
     weights = np.exp(-0.5 * (np.arange(-half, half + 1) / frames) ** 2)
-    padded = np.pad(track, ((half, half), (0, 0)), mode="reflect", reflect_type="odd")
+    padded = np.pad(track, ((half, half), (0, 0)), mode="reflect", reflect_type=ends)
     return np.column_stack([np.convolve(column, weights / weights.sum(), "valid") for column in padded.T])

@@ -83,6 +83,14 @@ def test_the_seed_plays_first_in_grey(walk):
     np.testing.assert_array_equal(film.frame(1), viz.animate(walk, size=SMALL).frame(1))
 
 
+def test_a_stray_first_frame_does_not_swing_the_camera():
+    clip = walkers.walk(seconds=6)
+    values = clip.values.copy()
+    values[0, 3] += 90
+    plain, stray = (viz.animate(c, size=SMALL).frame(0.2) for c in (clip, clip.replace(values=values)))
+    assert difference(plain, stray) < 0.5
+
+
 def test_the_camera_follows_to_the_last_frame():
     film = viz.animate(walkers.walk(seconds=20, speed=2, turn=(0, 40, -40)), size=SMALL)
     for seconds in (0, 7, 13, 20):
