@@ -16,7 +16,7 @@ def test_every_style_walks_on_and_stays_itself(model):
 
 
 def test_the_plain_crbm_does_too(clips):
-    report = evaluate(MotionModel("crbm").fit(clips), seconds=30)
+    report = evaluate(MotionModel("crbm", settings={"n_epochs": 80}).fit(clips), seconds=30)
     assert report.n_still_walking == 3
     assert report.style_kept > 0.9
 
@@ -49,13 +49,13 @@ def test_styles_on_the_spot_are_learned_whole(clips, edit, caplog):
     idle = edit.with_channel(statue, "Chest.Xrotation", 3 * np.sin(np.arange(len(statue)) / 8)).replace(
         label="idle"
     )
-    model = MotionModel().fit([clips[2], treadmill, idle, statue])
+    model = MotionModel(settings={"n_epochs": 120}).fit([clips[2], treadmill, idle, statue])
     assert model.seconds_ == pytest.approx({"march": 8, "treadmill": 8, "idle": 4, "statue": 4}, abs=0.05)
     assert not caplog.messages
     made = {style: model.generate(seconds=10, style=style, random_state=0) for style in model.styles_}
     assert 0.7 < compare(made["treadmill"], treadmill)["treadmill"].ratios["swing"] < 1.3
-    assert np.ptp(made["treadmill"].positions()[:, 0], axis=0).max() < 0.3
-    assert np.ptp(made["statue"].positions(), axis=0).max() < 0.1
+    assert np.ptp(made["treadmill"].positions()[:, 0, ::2], axis=0).max() < 1e-6
+    assert np.ptp(made["statue"].positions(), axis=0).max() < 1e-6
     assert 1 < made["idle"].values[:, idle.skeleton.channel_names.index("Chest.Xrotation")].std() < 3
     # The idle figure gets going when asked to.
     assert compare(model.generate(idle, 10, "march", 0), clips[2])["march"].still_walking
@@ -70,7 +70,7 @@ def test_mixed_exports_and_rates_train_together(edit, caplog):
         edit.reordered(march),
         edit.moved(edit.stretched(old, 0.8), shift=(0, 2, 0)),
     ]
-    model = MotionModel().fit(mixed)
+    model = MotionModel(settings={"n_epochs": 60}).fit(mixed)
     assert caplog.messages == ["Scaled other body proportions to fit the first clip: clip 3."]
     assert evaluate(model, [normal, march, old], seconds=10).n_still_walking == 3
     made = model.generate(seconds=2, style="old")
@@ -79,11 +79,25 @@ def test_mixed_exports_and_rates_train_together(edit, caplog):
 
 
 def test_one_label_over_two_paces_keeps_the_seeds_pace(clips):
-    model = MotionModel().fit(clips[:2] + clips[4:], styles="walk")
+    model = MotionModel(settings={"n_epochs": 100}).fit(clips[:2] + clips[4:], styles="walk")
     assert model.styles_ == ["walk"]
     for seed in clips[0], clips[4]:
         made = model.generate(seed, 30, random_state=0).replace(label=seed.label)
         assert compare(made, clips)[seed.label].ratios["speed"] == pytest.approx(1, abs=0.15)
+
+
+def test_so_does_one_clip_that_changes_pace():
+    slow, fast = walkers.walk(seconds=6, speed=0.6), walkers.walk(seconds=8, speed=1.7)
+    blend = np.clip(np.arange(len(slow) + len(fast) - 10) - len(slow) + 10, 0, 10)[:, None] / 10
+    onward = fast.values + np.pad(slow.values[-10, :3] * [1, 0, 1], (0, fast.values.shape[1] - 3))
+    before = np.pad(slow.values, [(0, len(fast) - 10), (0, 0)], "edge")
+    after = np.pad(onward, [(len(slow) - 10, 0), (0, 0)], "edge")
+    model = MotionModel(settings={"n_epochs": 200}).fit(
+        slow.replace(values=before + blend * (after - before))
+    )
+    for seed in slow, fast:
+        made = model.generate(seed, 20, random_state=0)
+        assert compare(made, seed)["normal"].ratios["speed"] == pytest.approx(1, abs=0.15)
 
 
 def test_a_store_is_as_good_as_a_list(quick, clips, tmp_path):

@@ -1,6 +1,7 @@
 """Gaits: what the temporal model is conditioned on. A style has one, or one for each distinct pace."""
 
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,8 @@ from tsbm.motion import rhythm
 from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.features import PoseFeatures
 from tsbm.motion.takes import Piece
-from tsbm.motion.trimming import IDLE_PACE
+from tsbm.motion.trimming import IDLE_PACE, faster_class
 
-# Walks and runs under one label are this far apart in pace; walks among themselves are not.
-_OTHER_PACE = 1.6
 _MOST_OFFSETS = 8
 # In deviations: beyond this lie marker glitches, and the habits of another performer.
 _FARTHEST = 4.0
@@ -33,15 +32,17 @@ def split_by_pace(pieces: list[Piece], styles: list[str]) -> list[list[Piece]]:
     """Group the pieces into gaits, so that a run does not drift into a walk of the same style."""
     gaits: list[list[Piece]] = []
     for style in styles:
-        groups: list[list[Piece]] = []
-        for piece in sorted(
-            (piece for piece in pieces if piece.style == style), key=lambda piece: piece.pace
-        ):
-            if not groups or piece.pace > _OTHER_PACE * max(groups[-1][-1].pace, IDLE_PACE):
-                groups.append([])
-            groups[-1].append(piece)
+        groups = _pace_groups([piece for piece in pieces if piece.style == style])
         gaits += sorted(groups, key=lambda group: -sum(piece.clip.duration for piece in group))
     return gaits
+
+
+def _pace_groups(pieces: list[Piece]) -> list[list[Piece]]:
+    paces = np.array([piece.pace for piece in pieces])
+    fast = faster_class(paces)
+    if fast is None:
+        return [pieces]
+    return [group for side in (~fast, fast) for group in _pace_groups(list(compress(pieces, side)))]
 
 
 def passages(
@@ -79,7 +80,7 @@ def _cycle(group: list[Passage]) -> Array:
 
 @dataclass(frozen=True)
 class Gaits:
-    """For each gait: its style, pace and cadence, and its features' mean, spread, scale and mean cycle.
+    """For each gait: its style, pace and cadence, and its features' mean, spread, scale, cycle and range.
 
     The model sees features standardised within their gait. A shuffle then counts as much as a stride, and a
     blend's posture moves evenly with its weights. A style's longest gait comes first.
@@ -92,6 +93,8 @@ class Gaits:
     spreads: Array
     scales: Array
     cycles: Array
+    lowest: Array
+    highest: Array
 
     @classmethod
     def fit(
@@ -114,6 +117,8 @@ class Gaits:
             spreads=spreads,
             scales=spreads / say * np.sqrt((say**2).mean(axis=1, keepdims=True)),
             cycles=np.array([_cycle(group) for group in sequences]),
+            lowest=np.array([rows.min(axis=0) for rows in frames]),
+            highest=np.array([rows.max(axis=0) for rows in frames]),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -130,8 +135,12 @@ class Gaits:
         return np.asarray(np.clip(rows - weights @ self.means, -limit, limit) / (weights @ self.scales))
 
     def restore(self, standardised: Array, weights: Array) -> Array:
-        """The inverse of `standardise`."""
-        return np.asarray(weights @ self.means + standardised * (weights @ self.scales))
+        """The inverse of `standardise`, kept near the trained range: what never moved in a gait stays put."""
+        low, high = weights @ self.lowest, weights @ self.highest
+        margin = (high - low) / 4
+        return np.clip(
+            weights @ self.means + standardised * (weights @ self.scales), low - margin, high + margin
+        )
 
     def resemblance(self, rows: Array, pace: float) -> Array:
         """How like each gait some `(frames, features)` are. Heavy tails forgive a few unfamiliar joints."""

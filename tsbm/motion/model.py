@@ -60,7 +60,7 @@ class MotionModel(Estimator):
         fps = _positive("fps", self.fps)
         temporal = recipes.untrained(self.model, self.random_state, self.verbose, self.settings)
         takes = gather(clips, styles, fps=fps)
-        pieces = moving_pieces(takes, (temporal.n_seed_frames + 1) / fps)
+        pieces = moving_pieces(takes, fps, temporal.n_seed_frames + 2)
         names = list(dict.fromkeys(take.style for take in takes))
         seconds = {name: sum(p.clip.duration for p in pieces if p.style == name) for name in names}
         n_clips = {name: len({p.take for p in pieces if p.style == name}) for name in names}
@@ -174,7 +174,14 @@ class MotionModel(Estimator):
     def _set_state(self, state: dict[str, Any]) -> None:
         features, gaits = PoseFeatures.from_dict(state["features_"]), Gaits(**state["gaits_"])
         n_styles, n_columns = len(state["styles_"]), len(features.joints)
-        shapes = (gaits.means.shape, gaits.scales.shape, gaits.spreads.shape, gaits.cycles.shape[::2])
+        shapes = (
+            gaits.means.shape,
+            gaits.scales.shape,
+            gaits.spreads.shape,
+            gaits.lowest.shape,
+            gaits.highest.shape,
+            gaits.cycles.shape[::2],
+        )
         if (
             set(shapes) != {(len(gaits.styles), n_columns)}
             or set(gaits.styles) != set(range(n_styles))

@@ -25,6 +25,7 @@ _UPRIGHT = {
 }
 # People's bones differ in direction by less than this; beyond it, the rest poses differ (T against A).
 _OTHER_REST_POSE = np.radians(25)
+_SHORTEST_TELLING_BONE = 0.05
 _SAME_BUILD = 0.02
 
 
@@ -149,14 +150,14 @@ class Rig:
         swaps = _axis_swaps()
         agreement = (quat.rotate(swaps[:, None], bones[self.limbs]) * self.bones[self.limbs]).sum(axis=(1, 2))
         frames = np.tile(swaps[agreement.round(9).argmax()], (len(bones), 1))
-        lengths = np.minimum(np.linalg.norm(bones, axis=1), np.linalg.norm(self.bones, axis=1))
+        lengths = np.linalg.norm([bones, self.bones], axis=2)
         for joint in self.limbs:
             frames[joint] = frames[self.skeleton.parents[joint]]
             children = self.skeleton.children[joint]
-            if len(children) == 1 and lengths[children[0]] > 0.05:
-                swing = shortest_arc(quat.rotate(frames[joint], bones[children[0]]), self.bones[children[0]])
-                if swing[3] < np.cos(_OTHER_REST_POSE / 2):
-                    frames[joint] = quat.multiply(swing, frames[joint])
+            if len(children) == 1 and lengths[:, children[0]].min() > _SHORTEST_TELLING_BONE:
+                theirs, ours = quat.rotate(frames[joint], bones[children[0]]), self.bones[children[0]]
+                if theirs @ ours < np.cos(_OTHER_REST_POSE) * lengths[:, children[0]].prod():
+                    frames[joint] = quat.multiply(shortest_arc(theirs, ours), frames[joint])
         return frames
 
 

@@ -15,7 +15,7 @@ from tsbm.motion.takes import Take, check_clip, gather, notify_of_other_builds
 from tsbm.motion.trimming import IDLE_PACE, find_parts, pace, shots
 
 # How much of a seed's end is looked at, and how much of its last motion tells its style.
-_READ_SECONDS, _TELLING_SECONDS = 60.0, 6.0
+_READ_SECONDS, _TELLING_SECONDS = 60.0, 4.0
 _JOIN_SECONDS, _SET_OFF_SECONDS, _LAST_MOMENT = 0.5, 0.8, 0.3
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from tsbm.datasets import Motion
 from tsbm.errors import TsbmError
-from tsbm.motion.curves import Array
+from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.rig import Body, Rig, listed, name_of
 from tsbm.motion.trimming import Parts, find_parts, pace
 
@@ -103,14 +103,14 @@ def _labels(styles: Labels, named: list[tuple[str, Motion]]) -> list[str | None]
     return labels
 
 
-def moving_pieces(takes: list[Take], shortest_seconds: float) -> list[Piece]:
+def moving_pieces(takes: list[Take], model_fps: float, fewest_frames: int) -> list[Piece]:
     """Cut the takes down to the spans worth learning, and say what was set aside."""
-    pieces, found = [], []
+    pieces, found, shortest_seconds = [], [], fewest_frames / model_fps
     for number, take in enumerate(takes):
         figure, fps = take.figure, take.clip.fps
         found.append(find_parts(figure, fps))
         for span in found[-1].spans:
-            if (span.stop - span.start - 1) / fps >= shortest_seconds * (1 - 1e-3):
+            if len(every(frame_step(fps, model_fps), span.stop - span.start)) >= fewest_frames:
                 pieces.append(
                     Piece(
                         take.clip[span], number, take.style, take.body, figure[span], pace(figure[span], fps)

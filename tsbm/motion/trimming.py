@@ -16,7 +16,9 @@ from tsbm.motion.curves import Array, running_mean
 _CUT_METRES, _CUT_RATIO = 0.06, 4.0
 # Mean speeds of the joints in m/s: below the first a clip is at rest, above the second it is never standing.
 IDLE_PACE, _MOVING_PACE = 0.15, 0.45
-_SHORTEST_PAUSE, _SHORTEST_PIECE = 0.4, 1.0
+_SHORTEST_PAUSE, _SHORTEST_PIECE, _SHORTEST_GAIT = 0.4, 1.0, 2.0
+# Walks and runs are this far apart in pace; walks among themselves are not.
+_OTHER_PACE = 1.8
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def find_parts(figure: Array, fps: float) -> Parts:
     spans, standing, paused = [], 0, 0
     for shot in live:
         moving = _moving_spans(figure[shot], fps)
-        spans += [slice(shot.start + start, shot.start + stop) for start, stop in moving]
+        for start, stop in np.add(moving, shot.start).tolist():
+            spans += _even_spans(figure, fps, slice(start, stop))
         standing += moving[0][0] + shot.stop - shot.start - moving[-1][1]
         paused += sum(later[0] - earlier[1] for earlier, later in pairwise(moving))
     posed = len(figure) - sum(shot.stop - shot.start for shot in live)
@@ -88,6 +91,29 @@ def _moving_spans(figure: Array, fps: float) -> list[tuple[int, int]]:
     travels = max(np.ptp(figure[start:stop, 0, ::2], axis=0).max() for start, stop in runs) > 0.75
     # On the spot, rests are part of the style unless the figure is busy for most of the clip.
     return runs if travels or moving.mean() > 0.6 else whole
+
+
+def faster_class(paces: Array) -> NDArray[np.bool_] | None:
+    """Which of the paces are fast, if they fall into a slow class and a fast one."""
+    if len(paces) < 2:
+        return None
+    logs = np.log(np.maximum(paces, IDLE_PACE))
+    ordered, below = np.sort(logs), np.arange(1, len(logs))
+    sums = np.cumsum(ordered)[:-1]
+    gaps = (ordered.sum() - sums) / below[::-1] - sums / below
+    best = np.argmax(below * below[::-1] * gaps**2)
+    return logs > ordered[best] if gaps[best] > np.log(_OTHER_PACE) else None
+
+
+def _even_spans(figure: Array, fps: float, span: slice) -> list[slice]:
+    """Divide a span where one pace gives way to another for some time, as a walk does to a run."""
+    shortest = _SHORTEST_GAIT * fps
+    fast = faster_class(running_mean(speeds(figure[span], fps).mean(axis=1), _SHORTEST_PIECE * fps))
+    edges = [span.start]
+    for change in [] if fast is None else span.start + 1 + np.flatnonzero(np.diff(fast)):
+        if min(change - edges[-1], span.stop - change) >= shortest:
+            edges.append(int(change))
+    return [slice(*ends) for ends in pairwise([*edges, span.stop])]
 
 
 def _runs(moving: NDArray[np.bool_], shortest_gap: float) -> list[tuple[int, int]]:
