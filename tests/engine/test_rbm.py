@@ -24,7 +24,9 @@ def states(n):
 
 
 def counts(draws):
-    return np.bincount((draws @ 2 ** np.arange(draws.shape[1])[::-1]).astype(int), minlength=2 ** draws.shape[1])
+    return np.bincount(
+        (draws @ 2 ** np.arange(draws.shape[1])[::-1]).astype(int), minlength=2 ** draws.shape[1]
+    )
 
 
 @pytest.mark.parametrize("links", LINKS)
@@ -33,7 +35,8 @@ def test_binary_machine(links):
     log_weight = special.logsumexp((v @ A)[:, None] + v @ W @ h.T + h @ B, axis=1)
     machine = RBM(Binary(), links, Variable(A), Variable(B))
     energy, draws = evaluate(
-        machine.free_energy(Variable(v)), machine.gibbs(Variable(np.zeros((CHAINS, 4))), 40, sample_visibles=True)
+        machine.free_energy(Variable(v)),
+        machine.chain(Variable(np.zeros((CHAINS, 4))), 40, sample_visibles=True),
     )
     assert_allclose(-energy[:, 0], log_weight, atol=1e-5)
     assert stats.chisquare(counts(draws), CHAINS * special.softmax(log_weight)).pvalue > 1e-3
@@ -46,12 +49,14 @@ def test_gaussian_machine_is_the_mixture_that_its_energy_implies(links):
     p_h = special.softmax(h @ B + drive @ (A / SIGMA) + (drive**2).sum(axis=1) / 2)
     means = A + SIGMA * drive
     machine = RBM(Gaussian(Variable(SIGMA)), links, Variable(A), Variable(B))
-    v = machine.gibbs(Variable(np.zeros((CHAINS, 4))), 150, sample_visibles=True)
+    v = machine.chain(Variable(np.zeros((CHAINS, 4))), 150, sample_visibles=True)
     draws, hidden, energy = evaluate(v, machine.hidden(v, sample=True), machine.free_energy(v))
 
     assert stats.chisquare(counts(hidden), CHAINS * p_h).pvalue > 1e-3
     for k in range(4):
         mixture_cdf = stats.norm.cdf(draws[:, k, None], means[:, k], SIGMA[k]) @ p_h
         assert stats.kstest(mixture_cdf, "uniform").pvalue > 1e-3
-    log_density = special.logsumexp(stats.norm.logpdf(draws[:99, None], means, SIGMA).sum(axis=2), b=p_h, axis=1)
+    log_density = special.logsumexp(
+        stats.norm.logpdf(draws[:99, None], means, SIGMA).sum(axis=2), b=p_h, axis=1
+    )
     assert np.ptp(log_density + energy[:99, 0]) < 1e-4

@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tsbm.engine.tensors import Feed, Floats, Form, Tensor, Variable, in_order, padded_matrix
+from tsbm.engine.sparsity import Sparsity
+from tsbm.engine.tensors import Feed, Floats, Form, Indices, Tensor, Variable, in_order, padded_matrix
 from tsbm.kernels.instructions import RANDOM_OPS, Op
 
 _VIEWS = (Form.TRANSPOSED, Form.COLUMNS, Form.DETACHED)
@@ -34,6 +35,7 @@ class Instruction:
     cols: int
     operands: dict[str, Place]  # out, x, y, z
     numbers: dict[str, float] = field(default_factory=dict)
+    blocks: Indices | None = None  # the parts of a sparse product that are worked out
 
 
 class Assembler:
@@ -54,6 +56,7 @@ class Assembler:
             varies = tensor.op in (Form.FEED, *RANDOM_OPS) or not getattr(tensor, "constant", True)
             if not varies and self._constant.issuperset(tensor.inputs):
                 self._constant.add(tensor)
+        self._sparsity = Sparsity(formulas, self._uses)
         self._fused = {tensor: product for tensor in formulas if (product := self._product_within(tensor))}
         absorbed = set(self._fused.values())
         for tensor in formulas:
@@ -130,7 +133,8 @@ class Assembler:
             "inner": x.cols,
             "x_step": operands["x"].step,
         }
-        self._emit(tensor, Op.PRODUCT, operands, **numbers)
+        blocks = self._sparsity.blocks(product)
+        self._code_for(tensor).append(Instruction(Op.PRODUCT, *tensor.shape, operands, numbers, blocks))
         return operands["out"]
 
     def _code_for(self, tensor: Tensor) -> list[Instruction]:

@@ -13,6 +13,7 @@ from tsbm.engine.tensors import (
     elementwise,
     in_order,
     ones,
+    rows_of,
     side_by_side,
     sigmoid,
     stacked,
@@ -60,7 +61,7 @@ def _pass_back(out: Tensor, slope: Slope) -> Iterator[tuple[Tensor, Slope]]:
             whole, start = _as_matrix(slope, out), 0
             for part in out.inputs:
                 if out.op is Form.STACKED:
-                    yield part, whole.T.columns(start, start := start + part.rows).T
+                    yield part, rows_of(whole, start, start := start + part.rows)
                 else:
                     yield part, whole.columns(start, start := start + part.cols)
         case _:
@@ -116,7 +117,7 @@ def _add_up(terms: list[Slope]) -> Slope:
     for factor, products in outer_products.items():
         if len(products) > 2:
             left, right = stacked([p.inputs[0].T for p in products]), stacked([p.inputs[1] for p in products])
-            products = [left.T @ right]  # noqa: PLW2901
+            products = [left.T @ right]
         matrices += [factor * product for product in products]
     constant = sum(term for term in terms if not isinstance(term, Tensor))
     return total(matrices) + constant if matrices else constant

@@ -29,9 +29,9 @@ class Optimizer:
     steps_per_epoch: int
 
     def __post_init__(self) -> None:
-        self._factors = Feed(
-            np.ones((self.steps_per_epoch, 1), np.float32), np.arange(self.steps_per_epoch)[:, None]
-        )
+        steps = np.arange(self.steps_per_epoch)[:, None]
+        self._factors = Feed(np.ones(steps.shape, np.float32), steps)
+        self.progress = Feed(np.zeros(steps.shape, np.float32), steps)  # from 0 to 1, for what else anneals
 
     def updates(self, loss: Tensor, weights: Weights, layout: Mapping[str, Weight]) -> list[Update]:
         """Return a step downhill for each weight in `layout` that affects the loss."""
@@ -49,9 +49,10 @@ class Optimizer:
 
     def begin_epoch(self, epoch: int) -> None:
         taken = epoch * self.steps_per_epoch + np.arange(self.steps_per_epoch)
+        self.progress.source[:, 0] = done = taken / (self.n_epochs * self.steps_per_epoch)
         factors = np.ones(len(taken))
         if self.schedule == "cosine":
-            factors *= (1 + np.cos(np.pi * taken / (self.n_epochs * self.steps_per_epoch))) / 2
+            factors *= (1 + np.cos(np.pi * done)) / 2
         if self.rule == "adam":
             factors *= np.sqrt(1 - ADAM_SQUARE_DECAY ** (taken + 1)) / (1 - self.momentum ** (taken + 1))
         self._factors.source[:, 0] = factors

@@ -91,7 +91,7 @@ class Program:
 
 def evaluate(*outputs: Tensor, key: int = 0) -> list[Floats]:
     """Work out formulas once, and return their values."""
-    return [result[0] for result in Program(outputs).run(1, key)]
+    return [result[0] for result in Program(outputs).run(1, key)] if outputs else []
 
 
 def _own_copy(value: Tensor, variable: Variable) -> Tensor:
@@ -125,6 +125,8 @@ class _Code:
             fields = {"op": i.op, "rows": i.rows, "cols": i.cols, "salt": salt, "by_columns": columnwise}
             for name, place in i.operands.items():
                 fields[name], fields[name + "_stride"] = place.address, place.stride
+            if i.blocks is not None:
+                fields |= {"blocks": i.blocks.ctypes.data, "n_blocks": len(i.blocks)}
             row = fields | i.numbers
             rows.append(tuple(row.get(name, 0) for name in INSTRUCTION.names or ()))
         self._table: NDArray[Any] = np.array(rows, INSTRUCTION)

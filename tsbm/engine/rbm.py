@@ -1,11 +1,11 @@
-"""The distribution over one frame that a model makes of its context, and the chains that explore it."""
+"""The restricted Boltzmann machine, with full or factored weights."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
-from tsbm.engine.tensors import Tensor, bernoulli, detach, row_sums, sigmoid, softplus
-from tsbm.engine.units import Units
+from tsbm.engine.machine import Annealable
+from tsbm.engine.tensors import Tensor, bernoulli, row_sums, sigmoid, softplus
+from tsbm.engine.units import Binary, Gaussian, Units
 
 
 class Links(Protocol):
@@ -44,38 +44,8 @@ class Factored:
         return ((h @ self.Wh.T) * self.gates) @ self.Wv.T
 
 
-class Machine(ABC):
-    """A two-layer Boltzmann machine, one for each row of a batch."""
-
-    @abstractmethod
-    def free_energy(self, v: Tensor) -> Tensor:
-        """Return `-log p(v)` but for a constant of each row."""
-
-    @abstractmethod
-    def hidden(self, v: Tensor, sample: bool = False) -> Tensor:
-        """Return the hidden units' means given `v`, or a draw."""
-
-    @abstractmethod
-    def visible(self, h: Tensor, sample: bool = False) -> Tensor:
-        """Return the visible units' means given `h`, or a draw."""
-
-    def gibbs(self, v: Tensor, steps: int, sample_visibles: bool) -> Tensor:
-        for _ in range(steps):
-            v = self.visible(self.hidden(v, sample=True), sample_visibles)
-        return v
-
-    def mean_field(self, v: Tensor, steps: int) -> Tensor:
-        for _ in range(steps):
-            v = self.visible(self.hidden(v))
-        return v
-
-    def contrast(self, v: Tensor, fantasy: Tensor) -> Tensor:
-        """Return the loss whose gradient is contrastive divergence."""
-        return self.free_energy(v) - self.free_energy(detach(fantasy))
-
-
 @dataclass(frozen=True)
-class RBM(Machine):
+class RBM(Annealable):
     """Binary hidden units: `E = units.energy(v, a) - links(v, h) - b'h`."""
 
     units: Units
@@ -94,3 +64,33 @@ class RBM(Machine):
 
     def visible(self, h: Tensor, sample: bool = False) -> Tensor:
         return (self.units.sample if sample else self.units.mean)(self.visible_bias, self.links.down(h))
+
+    def tempered(self, beta: Tensor, base_logits: Tensor) -> "RBM":
+        # Gaussian units start around one of the machine's own modes, binary ones at their base rates.
+        gaussian = isinstance(self.units, Gaussian)
+        base = self.chain(self.visible_bias, mean_field_steps=10) if gaussian else base_logits
+        visible_bias = base + beta * (self.visible_bias - base)
+        return RBM(self.units, _Scaled(self.links, beta), visible_bias, beta * self.hidden_bias)
+
+    def log_weight_of_hidden(self, h: Tensor) -> Tensor:
+        return row_sums(h * self.hidden_bias) + self.units.log_integral(self.visible_bias, self.links.down(h))
+
+    @property
+    def n_hidden(self) -> int:
+        return self.hidden_bias.cols
+
+    @property
+    def is_binary(self) -> bool:
+        return isinstance(self.units, Binary)
+
+
+@dataclass(frozen=True)
+class _Scaled:
+    links: Links
+    factor: Tensor
+
+    def up(self, signal: Tensor) -> Tensor:
+        return self.factor * self.links.up(signal)
+
+    def down(self, h: Tensor) -> Tensor:
+        return self.factor * self.links.down(h)

@@ -124,6 +124,13 @@ class Variable(Tensor):
         self.value[:] = given
 
 
+class Mask(Variable):
+    """Zeros and ones. Products with `W * mask`, and its gradient, skip the blocks that are all zero."""
+
+    def __init__(self, value: ArrayLike) -> None:
+        super().__init__(value, constant=True)
+
+
 class Feed(Tensor):
     """At each step, the rows of `source` that `picks[step]` names; with `span`, that many from each on.
 
@@ -196,6 +203,10 @@ def stacked(parts: Sequence[Tensor]) -> Tensor:
     return formula(Form.STACKED, sum(x.rows for x in parts), parts[0].cols, *parts)
 
 
+def rows_of(x: Tensor, start: int, stop: int) -> Tensor:
+    return x.T.columns(start, stop).T
+
+
 def detach(x: Tensor) -> Tensor:
     """Return the same value, through which no gradient flows."""
     return formula(Form.DETACHED, *x.shape, x)
@@ -216,6 +227,19 @@ def column_sums(x: Tensor) -> Tensor:
 
 def row_max(x: Tensor) -> Tensor:
     return formula(Op.ROW_MAX, x.rows, 1, x)
+
+
+def log_sum_exp(x: Tensor) -> Tensor:
+    largest = row_max(x)
+    return largest + log(row_sums(exp(x - largest)))
+
+
+def softmax(x: Tensor) -> Tensor:
+    return exp(x - log_sum_exp(x))
+
+
+def absolute(x: Tensor) -> Tensor:
+    return x * (1 - 2 * less(x, 0 * ones(1, x.cols)))
 
 
 def square(x: Tensor) -> Tensor:
@@ -259,3 +283,14 @@ def normal(mean: Tensor, deviation: Tensor | float) -> Tensor:
 
 def uniform(rows: int, cols: int) -> Tensor:
     return formula(Op.UNIFORM, rows, cols, ones(1, cols))
+
+
+def categorical(probabilities: Tensor) -> Tensor:
+    """Draw one column of each row, as a row of zeros with a single 1."""
+    rows, n = probabilities.shape
+    cumulative = probabilities @ Variable(np.triu(np.ones((n, n))), constant=True)
+    passed = less(cumulative, uniform(rows, 1) * cumulative.columns(n - 1, n))
+    # `passed` is 1 before the drawn column and 0 from it on, so its steps mark that column.
+    return passed @ Variable(np.eye(n, k=1) - np.eye(n), constant=True) + Variable(
+        np.eye(1, n), constant=True
+    )

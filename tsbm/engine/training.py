@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 
 from tsbm.engine.optimizers import Optimizer
 from tsbm.engine.program import Program
-from tsbm.engine.tensors import Floats, Tensor, Variable
+from tsbm.engine.tensors import Floats, Tensor
 from tsbm.engine.weights import Weight, Weights
 from tsbm.errors import DivergenceError
 
@@ -22,7 +22,7 @@ class Objective:
 
     loss: Tensor  # its sum is minimised
     error: Tensor  # 1 x 1: the squared reconstruction error, relative to the data's variance
-    assign: Sequence[tuple[Variable, Tensor]] = ()
+    kept: Sequence[Tensor] = ()  # values that `shuffle` gets back, such as the ends of persistent chains
 
 
 @dataclass
@@ -65,21 +65,25 @@ def train(
     weights: Weights,
     layout: Mapping[str, Weight],
     objective: Objective,
-    shuffle: Callable[[], None],
+    shuffle: Callable[[list[Floats]], None],
     optimizer: Optimizer,
     monitor: Monitor,
     key: int,
-    verbose: bool,
+    title: str | None,
 ) -> None:
-    """Fit the weights in `layout`. `shuffle` refills the objective's feeds before each epoch."""
+    """Fit the weights in `layout`. `shuffle` refills the objective's feeds before each epoch.
+
+    With a `title`, a progress bar is shown.
+    """
     steps = optimizer.steps_per_epoch
     updates = optimizer.updates(objective.loss, weights, layout)
-    program = Program([objective.error], objective.assign, updates, max_steps=steps)
-    with tqdm(desc="Training", total=optimizer.n_epochs * steps, unit=" batches", disable=not verbose) as bar:
+    program = Program([objective.error, *objective.kept], updates=updates, max_steps=steps)
+    kept: list[Floats] = []
+    with tqdm(desc=title, total=optimizer.n_epochs * steps, unit=" batches", disable=not title) as bar:
         for epoch in range(optimizer.n_epochs):
-            shuffle()
+            shuffle(kept)
             optimizer.begin_epoch(epoch)
-            (errors,) = program.run(steps, key, bar.update)
+            errors, *kept = program.run(steps, key, bar.update)
             monitor.record(float(errors.mean(dtype=np.float64)), weights)
             bar.set_postfix({name: values[-1] for name, values in monitor.history.items()}, refresh=False)
             if monitor.exhausted:

@@ -1,9 +1,10 @@
 """Kinds of visible unit. `drive` is what the hidden units send down."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
-from tsbm.engine.tensors import Tensor, bernoulli, normal, row_sums, sigmoid, square
+from tsbm.engine.tensors import Tensor, bernoulli, log, normal, row_sums, sigmoid, softplus, square
 
 
 class Units(Protocol):
@@ -12,6 +13,9 @@ class Units(Protocol):
 
     def energy(self, v: Tensor, bias: Tensor) -> Tensor:
         """Return the units' own part of the energy, one value a row."""
+
+    def log_integral(self, bias: Tensor, drive: Tensor) -> Tensor:
+        """Return the log of `exp(-E)` summed over all values of the units."""
 
     def mean(self, bias: Tensor, drive: Tensor) -> Tensor: ...
 
@@ -26,6 +30,9 @@ class Binary:
 
     def energy(self, v: Tensor, bias: Tensor) -> Tensor:
         return -row_sums(v * bias)
+
+    def log_integral(self, bias: Tensor, drive: Tensor) -> Tensor:
+        return row_sums(softplus(bias + drive))
 
     def mean(self, bias: Tensor, drive: Tensor) -> Tensor:
         return sigmoid(bias + drive)
@@ -45,6 +52,10 @@ class Gaussian:
 
     def energy(self, v: Tensor, bias: Tensor) -> Tensor:
         return row_sums(square(self.signal(v - bias))) / 2
+
+    def log_integral(self, bias: Tensor, drive: Tensor) -> Tensor:
+        log_sigma = log(self.sigma) if isinstance(self.sigma, Tensor) else math.log(self.sigma)
+        return row_sums(drive * (self.signal(bias) + drive / 2) + log_sigma + math.log(2 * math.pi) / 2)
 
     def mean(self, bias: Tensor, drive: Tensor) -> Tensor:
         return bias + drive * self.sigma

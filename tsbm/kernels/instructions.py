@@ -36,12 +36,15 @@ class Op(IntEnum):
 
 
 RANDOM_OPS = (Op.BERNOULLI, Op.NORMAL, Op.UNIFORM)
+# A block covers whole cache lines of `out`. It adds to `out` unless it is the first to write there.
+BLOCK_FIELDS = ("top", "bottom", "left", "right", "first_k", "stop_k", "adds")
 ADAM_SQUARE_DECAY = 0.999
 
 _INTEGERS = (
     *("op", "rows", "cols", "inner"),
     *("out", "out_stride", "x", "x_stride", "y", "y_stride", "z", "z_stride"),
     *("out_step", "x_step", "schedule"),
+    *("blocks", "n_blocks"),  # if any, a product does only these: int64 rows of BLOCK_FIELDS
     "salt",  # tells this instruction's random numbers from the others'
     "by_columns",  # threads share out the columns, not the rows
 )

@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 
 from tsbm.kernels.functions import kernel
+from tsbm.kernels.instructions import BLOCK_FIELDS
 from tsbm.kernels.simd import (
     ADDRESS,
     FLOAT,
@@ -24,6 +25,7 @@ from tsbm.kernels.simd import (
     WORD,
     address,
     call,
+    load_index,
     number,
     pointer,
     primitive,
@@ -35,6 +37,7 @@ TILE_ROWS, TILE_VECTORS = 6, 4 if REGISTERS == 32 else 2
 ROW_VECTORS = 12  # sums held while a single row is multiplied
 DEPTH = 192  # rows of y in a block, so that a tile's strip of them stays in the first cache
 HEIGHT = 40 * TILE_ROWS  # rows of x in a block, which stays in the second
+BLOCK_BYTES = 8 * len(BLOCK_FIELDS)
 SCANNED = 64  # entries of a single row that are tested for zero at once
 
 
@@ -164,9 +167,10 @@ def _row_product(i: Any, left: int, right: int) -> None:
 
 
 @kernel
-def _block_product(i: Any, top: int, bottom: int, left: int, right: int, k: int, depth: int) -> None:
-    # Later blocks of the sum add to what the earlier ones wrote.
-    z, z_stride, beta = (i.z, i.z_stride, i.beta) if k == 0 else (i.out, i.out_stride, types.float32(1))
+def _block_product(
+    i: Any, top: int, bottom: int, left: int, right: int, k: int, depth: int, adds: bool
+) -> None:
+    z, z_stride, beta = (i.out, i.out_stride, types.float32(1)) if adds else (i.z, i.z_stride, i.beta)
     x, y = i.x + k * i.x_step, i.y + k * i.y_stride
     for column in range(left, right, TILE_VECTORS * LANES):
         vectors, at = (right - column + LANES - 1) // LANES, 4 * column
@@ -183,14 +187,37 @@ def _block_product(i: Any, top: int, bottom: int, left: int, right: int, k: int,
 
 
 @kernel
+def _part_product(
+    i: Any, top: int, bottom: int, left: int, right: int, first: int, stop: int, adds: bool
+) -> None:
+    while top < bottom:
+        height, k = _even_share(bottom - top, HEIGHT), first
+        while True:
+            depth = _even_share(stop - k, DEPTH) if k < stop else 0
+            _block_product(i, top, top + height, left, right, k, depth, adds or k > first)
+            k += depth
+            if k == stop:
+                break
+        top += height
+
+
+@kernel
+def _clip(value: int, low: int, high: int) -> int:
+    return low if value < low else high if value > high else value
+
+
+@kernel
 def product(i: Any, top: int, bottom: int, left: int, right: int) -> None:
-    if i.rows == 1 and i.x_step == 4 and top < bottom:
+    if i.rows == 1 and i.x_step == 4 and i.n_blocks == 0 and top < bottom:
         _row_product(i, left, right)
         return
-    while top < bottom:
-        height, k = _even_share(bottom - top, HEIGHT), 0
-        while k < i.inner:
-            depth = _even_share(i.inner - k, DEPTH)
-            _block_product(i, top, top + height, left, right, k, depth)
-            k += depth
-        top += height
+    for index in range(i.n_blocks if i.n_blocks else 1):
+        part = (top, bottom, left, right, types.int64(0), i.inner, types.boolean(0))
+        if i.n_blocks:
+            block = i.blocks + index * BLOCK_BYTES
+            part = (
+                _clip(load_index(block), top, bottom), _clip(load_index(block + 8), top, bottom),
+                _clip(load_index(block + 16), left, right), _clip(load_index(block + 24), left, right),
+                load_index(block + 32), load_index(block + 40), load_index(block + 48) != 0,
+            )  # fmt: skip
+        _part_product(i, *part)

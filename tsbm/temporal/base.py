@@ -1,76 +1,35 @@
-"""What every temporal model can do. A model itself only declares weights and writes `conditional`."""
+"""What a user can do with every temporal model."""
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import astuple
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from tsbm.engine.estimator import RandomState, check_count, random_generator, random_key
-from tsbm.engine.rbm import Machine
-from tsbm.engine.tensors import Floats, Tensor, exp
-from tsbm.engine.units import Binary, Gaussian, Units
-from tsbm.engine.weights import Weight, Weights, bias
+from tsbm.engine.estimator import RandomState, check_choice, check_count, random_generator, random_key
+from tsbm.engine.likelihood import Annealing, Likelihood
+from tsbm.engine.machine import Machine
+from tsbm.engine.tensors import Floats, Tensor
+from tsbm.engine.weights import Weights
 from tsbm.errors import DivergenceError, TsbmError
-from tsbm.temporal.fitting import Fitting
+from tsbm.temporal.core import TemporalCore
+from tsbm.temporal.imputation import impute
 from tsbm.temporal.rollout import Draw, Rollout, Stream
 from tsbm.temporal.scan import Scan
-from tsbm.temporal.sequences import Array, Scaling, as_frames, as_sequences, is_one_sequence
-from tsbm.temporal.settings import Settings
-from tsbm.temporal.styles import Styles, one_for_each
-from tsbm.temporal.windows import Context, Reel, Sizes, Track
+from tsbm.temporal.scoring import sequence_likelihood
+from tsbm.temporal.sequences import Array, as_frames, as_sequences, is_one_sequence
+from tsbm.temporal.styles import one_for_each
+from tsbm.temporal.windows import Context, Reel, Track
 
 PREDICTION_STEPS = 20  # of mean field
 
 
-class TemporalModel(Settings, ABC):
-    """A Boltzmann machine over each frame, shaped by what came before it."""
+class TemporalModel(TemporalCore):
+    """A Boltzmann machine over each frame, shaped by what came before it.
 
-    # What a model says about itself
-
-    @abstractmethod
-    def declare_weights(self, n: Sizes) -> dict[str, Weight]: ...
-
-    @abstractmethod
-    def conditional(self, w: Weights, context: Context) -> Machine:
-        """Return the distribution of the next frame."""
-
-    def initial_state(self, w: Weights) -> tuple[Tensor, ...]:
-        """Return a recurrent model's state before the first frame, one row each."""
-        return ()
-
-    def advance(self, w: Weights, context: Context, frame: Tensor) -> tuple[Tensor, ...]:
-        """Return a recurrent model's state after `frame`."""
-        return ()
-
-    @property
-    def n_unrolled(self) -> int:
-        """The frames that a gradient flows back through."""
-        return 1
-
-    def units(self, w: Weights) -> Units:
-        if self.visible == "binary":
-            return Binary()
-        return Gaussian(exp(w.log_sigma) if self.variance == "learned" else math.sqrt(self.variance))
-
-    # What a user calls
-
-    def fit(self, sequences: Any, y: Any = None, inputs: Any = None) -> Self:
-        """Learn from one (frames, features) array, a list of them of any lengths, or a Store.
-
-        `y` gives each sequence a style: a label, a real vector, or one of those for each frame.
-        `inputs` gives each sequence a (frames, k) array of signals that are known in advance.
-        """
-        self.check_settings()
-        before = dict(vars(self))
-        try:
-            self._fit(as_sequences(sequences), y, inputs)
-        except BaseException:
-            self.__dict__ = before  # A failed fit leaves the model as it was.
-            raise
-        return self
+    A subclass writes `declare_weights` and `conditional`, and if it is recurrent `initial_state`, `advance`
+    and `n_unrolled`. See docs/extending.md.
+    """
 
     def generate(
         self,
@@ -111,7 +70,7 @@ class TemporalModel(Settings, ABC):
             check_count(name, count)
 
         def draw(machine: Machine, previous: Tensor) -> Tensor:
-            return machine.gibbs(previous, gibbs_steps, sample_visibles=True)
+            return machine.chain(previous, gibbs_steps, sample_visibles=True)
 
         return self._continue(seed, draw, n_samples, horizon, style, inputs, random_state)
 
@@ -126,20 +85,8 @@ class TemporalModel(Settings, ABC):
         random_state: RandomState = None,
     ) -> Stream:
         """Return an object whose `step()` gives `generate`'s frames one at a time. `inputs` are the seed's."""
-        seed = self._as_seed(seed)
         draw = self._smooth_draw(gibbs_steps, mean_field_steps)
-        # Until a style or inputs are given, the seed counts as having average ones.
-        n_styles, n_inputs = self.sizes.style, len(self.input_mean_)
-        track = Track(
-            self.scaling.apply(seed),
-            np.zeros((len(seed), n_styles), np.float32)
-            if style is None
-            else self.style_rows(style, len(seed)),
-            np.zeros((len(seed), n_inputs), np.float32)
-            if inputs is None
-            else self.input_rows(inputs, len(seed)),
-        )
-        return Stream(self, Rollout(self, track, draw, 1, 1, self._key(random_state)), seed, style)
+        return Stream(self, self._as_seed(seed), draw, style, inputs, self._key(random_state))
 
     def predict(self, x: Any, *, style: Any = None, inputs: Any = None) -> Any:
         """Return each frame's mean-field mean given the true past, padded with `x[0]`. Like `x`; row 0 is NaN."""
@@ -163,13 +110,7 @@ class TemporalModel(Settings, ABC):
 
     def transform(self, x: Any, *, style: Any = None, inputs: Any = None) -> Any:
         """Return the hidden units' probabilities at each frame, (frames, n_hidden)."""
-        return self._at_each_frame(
-            x,
-            style,
-            inputs,
-            lambda machine, _, frame: machine.hidden(frame),
-            lambda h, like: h.astype(like.dtype),
-        )
+        return self._at_each_frame(x, style, inputs, lambda machine, _, frame: machine.features(frame))
 
     def score(self, x: Any, y: Any = None, inputs: Any = None) -> float:
         """Return minus the one-step error: squared, summed over features, averaged over frames, then sequences."""
@@ -178,114 +119,53 @@ class TemporalModel(Settings, ABC):
         pairs = zip(sequences, self.predict(sequences, style=styles, inputs=signals), strict=True)
         return -float(np.mean([np.square(true - guess)[1:].sum(axis=1).mean() for true, guess in pairs]))
 
-    @property
-    def n_seed_frames(self) -> int:
-        """The length of the shortest seed."""
-        return self.order
+    def log_likelihood(
+        self,
+        x: Any,
+        *,
+        style: Any = None,
+        inputs: Any = None,
+        method: str = "auto",
+        n_chains: int = 10,
+        n_steps: int = 1000,
+        reverse: bool = False,
+        random_state: RandomState = None,
+    ) -> Likelihood:
+        """Return the mean log-probability of a frame given the true past: `.value`, `.error` and `.kind`.
 
-    @property
-    def variance_(self) -> Array:
-        """Each Gaussian visible's variance given the hidden units, in the caller's units."""
-        learned = self.variance == "learned"
-        return self.scale_**2 * (
-            np.exp(2 * self.weights_["log_sigma"][0]) if learned else float(self.variance)
+        It is exact where a layer has at most 14 binary units, unless `method` is "ais". Otherwise each frame gets
+        `n_chains` of annealed importance sampling, `n_steps` long, and with `reverse` as many back from the data.
+        First frames are left out, as in `predict`, unless the model has `order` 0.
+        """
+        check_choice("method", method, ("auto", "ais"))
+        check_count("n_chains", n_chains, least=2)
+        check_count("n_steps", n_steps)
+        _, reel = self._read(x, style, inputs)
+        rates = self.rates_.clip(1e-4, 1 - 1e-4)
+        logits, rng = (
+            np.log(rates / (1 - rates)).astype(np.float32),
+            random_generator(self._key(random_state)),
         )
-
-    # What the rest of the package uses
-
-    @property
-    def samples_visibles(self) -> bool:
-        """Tell if training draws the visibles. A variance cannot be learned from their means."""
-        return self.visible == "binary" or self.variance == "learned"
-
-    @property
-    def scaling(self) -> Scaling:
-        return Scaling(self.mean_, self.scale_)
-
-    @property
-    def sizes(self) -> Sizes:
-        n = self.n_features_in_
-        return Sizes(n, n * self.order, len(self.style_mean_), len(self.input_mean_))
-
-    def reel(self, tracks: Sequence[Track]) -> Reel:
-        return Reel(tracks, self.order, run_out=self.n_unrolled - 1)
-
-    def style_rows(self, style: Any, n_frames: int) -> Floats:
-        return Styles(self.styles_, Scaling(self.style_mean_, self.style_scale_)).rows(style, n_frames)
-
-    def input_rows(self, inputs: Any, n_frames: int) -> Floats:
-        width = len(self.input_mean_)
-        if (inputs is None) != (width == 0):
-            remedy = f"with inputs, so it needs inputs= of shape ({n_frames}, {width})"
-            raise TsbmError(f"the model was fitted {remedy if width else 'without inputs; leave them out'}.")
-        rows = as_frames(inputs, "inputs", width) if width else np.zeros((n_frames, 0))
-        if len(rows) != n_frames:
-            raise TsbmError(f"inputs has {len(rows)} rows, but needs one for each of {n_frames} frames.")
-        return Scaling(self.input_mean_, self.input_scale_).apply(rows)
-
-    def layout(self) -> dict[str, Weight]:
-        layout = self.declare_weights(self.sizes)
-        if self.visible == "gaussian" and self.variance == "learned":
-            layout["log_sigma"] = bias(self.n_features_in_, floor=math.log(self.min_variance) / 2)
-        return layout
-
-    def _fit(self, named: dict[str, Array], y: Any, inputs: Any) -> None:
-        sequences = list(named.values())
-        for name, x in named.items():
-            self._check_range(x, name)
-            if len(x) <= self.order:
-                raise TsbmError(
-                    f"{name} has {len(x)} frames, but order={self.order} needs at least {self.order + 1}; "
-                    "leave it out, or lower the order."
-                )
-        y, inputs = one_for_each(y, len(named), "y"), one_for_each(inputs, len(named), "inputs")
-        self.n_features_in_ = sequences[0].shape[1]
-        standardizes = self.standardize and self.visible != "binary"
-        self.mean_, self.scale_ = astuple(
-            Scaling.of(sequences) if standardizes else Scaling.none(self.n_features_in_)
+        result = sequence_likelihood(
+            self, reel, Annealing(n_chains, n_steps, reverse, method == "ais", logits, rng)
         )
-        styles = Styles.learn(y, [len(x) for x in sequences])
-        self.styles_, (self.style_mean_, self.style_scale_) = styles.labels, astuple(styles.scaling)
-        signals = (
-            None if inputs[0] is None else list(as_sequences(list(map(np.asarray, inputs)), "input").values())
-        )
-        self.input_mean_, self.input_scale_ = astuple(Scaling.of(signals) if signals else Scaling.none(0))
+        # A density on unit scale is thinner in the caller's units. A constant feature keeps its own units.
+        stretch = float(np.log(self.scale_[self.scale_ > 0]).sum())
+        backward = None if result.reverse is None else result.reverse - stretch
+        return replace(result, value=result.value - stretch, reverse=backward)
 
-        reel = self.reel([self._track(*parts) for parts in zip(sequences, y, inputs, strict=True)])
-        self.extent_ = max(1.0, float(np.abs(reel.frames).max()))
-        self.discrete_ = self.visible == "binary" and bool(np.isin(reel.frames, (0, 1)).all())
-        rng, layout = random_generator(self.random_state), self.layout()
-        w = Weights.of({name: weight.initial(rng) for name, weight in layout.items()}, constant=False)
-        monitor = Fitting(self, reel, rng).run(w, layout)
-        self.weights_, self.history_, self.best_epoch_ = w.arrays(), monitor.history, monitor.best_epoch
-
-    def _check_fitted(self) -> None:
-        super()._check_fitted()
-        declared = {name: (weight.rows, weight.cols) for name, weight in self.layout().items()}
-        if declared != {name: array.shape for name, array in self.weights_.items()}:
-            raise TsbmError(
-                "the weights do not have the shapes that the settings call for; fit the model again."
-            )
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state)
-        self.check_settings()
+    def impute(self, x: Any, *, style: Any = None, inputs: Any = None) -> Array:
+        """Return one sequence with each NaN filled in, from the frames before and the rest of its own frame."""
         self._check_fitted()
-        if not self.mean_.shape == self.scale_.shape == (self.n_features_in_,):
-            raise ValueError("the scaling does not fit the features")
-
-    def _check_range(self, x: Array, name: str) -> None:
-        if self.visible == "binary" and not 0 <= x.min() <= x.max() <= 1:
-            raise TsbmError(
-                f"{name} runs from {x.min():g} to {x.max():g}, but binary units take 0 to 1; "
-                "rescale it, or use visible='gaussian'."
-            )
+        frames = as_frames(x, "the sequence", self.n_features_in_, allow_nan=True)
+        known = ~np.isnan(frames)
+        typical = np.where(known, frames, self.rates_ if self.visible == "binary" else self.mean_)
+        self._check_range(typical, "the sequence")
+        filled = impute(self, self._track(typical, style, inputs), known, PREDICTION_STEPS)
+        return np.where(known, frames, self.scaling.undo(filled, like=frames))
 
     def _key(self, random_state: RandomState) -> int:
         return random_key(self.random_state if random_state is None else random_state)
-
-    def _track(self, x: Array, style: Any, inputs: Any) -> Track:
-        return Track(self.scaling.apply(x), self.style_rows(style, len(x)), self.input_rows(inputs, len(x)))
 
     def _as_seed(self, seed: Any) -> Array:
         self._check_fitted()
@@ -300,10 +180,8 @@ class TemporalModel(Settings, ABC):
         check_count("gibbs_steps", gibbs_steps, least=int(self.discrete_))
         check_count("mean_field_steps", mean_field_steps, least=int(gibbs_steps == 0))
         if self.discrete_:
-            return lambda machine, previous: machine.gibbs(previous, gibbs_steps, sample_visibles=True)
-        return lambda machine, previous: machine.mean_field(
-            machine.gibbs(previous, gibbs_steps, sample_visibles=False), mean_field_steps
-        )
+            return lambda machine, previous: machine.chain(previous, gibbs_steps, sample_visibles=True)
+        return lambda machine, previous: machine.chain(previous, gibbs_steps, mean_field_steps)
 
     def _continue(
         self,
@@ -333,23 +211,21 @@ class TemporalModel(Settings, ABC):
         x: Any,
         style: Any,
         inputs: Any,
-        compute: Callable[[Machine, Tensor, Tensor], Tensor],
-        finish: Callable[[Floats, Array], Array],
+        compute: Callable[[Any, Tensor, Tensor], Tensor],
+        finish: Callable[[Floats, Array], Array] = lambda values, like: values.astype(like.dtype),
     ) -> Any:
         """Apply `compute(machine, expected frame, true frame)`. Several sequences give a list."""
-        self._check_fitted()
-        named, single = as_sequences(x, n_features=self.n_features_in_), is_one_sequence(x)
-        for name, frames in named.items():
-            self._check_range(frames, name)
-        styles = [style] if single else one_for_each(style, len(named), "style")
-        signals = one_for_each(inputs, len(named), "inputs")
-        reel = self.reel([self._track(*parts) for parts in zip(named.values(), styles, signals, strict=True)])
+        sequences, reel = self._read(x, style, inputs)
         w = Weights.of(self.weights_)
 
         def formula(context: Context, frame: Tensor) -> list[Tensor]:
             machine = self.conditional(w, context)
             return [
-                compute(machine, machine.mean_field(context.previous(frame.cols), PREDICTION_STEPS), frame)
+                compute(
+                    machine,
+                    machine.chain(context.previous(frame.cols), mean_field_steps=PREDICTION_STEPS),
+                    frame,
+                )
             ]
 
         (values,) = Scan(self, w, reel, reel.starts, reel.starts + reel.lengths, formula).run()
@@ -357,5 +233,14 @@ class TemporalModel(Settings, ABC):
             raise DivergenceError(
                 "the result overflowed; give data in the units that the model was fitted on."
             )
-        results = list(map(finish, np.split(values, np.cumsum(reel.lengths)[:-1]), named.values()))
-        return results[0] if single else results
+        results = list(map(finish, np.split(values, np.cumsum(reel.lengths)[:-1]), sequences))
+        return results[0] if is_one_sequence(x) else results
+
+    def _read(self, x: Any, style: Any, inputs: Any) -> tuple[list[Array], Reel]:
+        self._check_fitted()
+        named = as_sequences(x, n_features=self.n_features_in_)
+        for name, frames in named.items():
+            self._check_range(frames, name)
+        styles = [style] if is_one_sequence(x) else one_for_each(style, len(named), "style")
+        parts = zip(named.values(), styles, one_for_each(inputs, len(named), "inputs"), strict=True)
+        return list(named.values()), self.reel([self._track(*part) for part in parts])

@@ -1,12 +1,29 @@
 """The conditional RBM (Taylor, Hinton and Roweis, 2006)."""
 
 from tsbm.engine.rbm import RBM, Dense
+from tsbm.engine.tensors import Tensor
+from tsbm.engine.units import Units
 from tsbm.engine.weights import Weight, Weights, bias
-from tsbm.temporal.base import TemporalModel
+from tsbm.temporal.pretraining import Pretrained
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
-class CRBM(TemporalModel):
+def crbm_weights(n_visible: int, n_context: int, n_hidden: int, sees_data: bool = True) -> dict[str, Weight]:
+    return {
+        "W": Weight(n_visible, n_hidden),
+        "A": Weight(n_context, n_visible, role="autoregression" if sees_data else None),
+        "B": Weight(n_context, n_hidden),
+        "a": bias(n_visible, role="visible bias" if sees_data else None),
+        "b": bias(n_hidden),
+    }
+
+
+def crbm(w: Weights, units: Units, u: Tensor) -> RBM:
+    return RBM(units, Dense(w.W), visible_bias=w.a + u @ w.A, hidden_bias=w.b + u @ w.B)
+
+
+class CRBM(Pretrained):
     """An RBM whose biases follow the last `order` frames, `u`:
 
         a_t = a + A u        b_t = b + B u
@@ -20,16 +37,10 @@ class CRBM(TemporalModel):
     (50, 2)
     """
 
+    presets = {"paper": PAPERS_RECIPE | {"n_hidden": 150, "learning_rate": {"default": 1e-3, "A": 1e-5}}}
+
     def declare_weights(self, n: Sizes) -> dict[str, Weight]:
-        n_context = n.past + n.style + n.inputs
-        return {
-            "W": Weight(n.visible, self.n_hidden),
-            "A": Weight(n_context, n.visible),
-            "B": Weight(n_context, self.n_hidden),
-            "a": bias(n.visible),
-            "b": bias(self.n_hidden),
-        }
+        return crbm_weights(n.visible, n.context, self.n_hidden)
 
     def conditional(self, w: Weights, context: Context) -> RBM:
-        u = joined(context.past, context.style, context.inputs)
-        return RBM(self.units(w), Dense(w.W), visible_bias=w.a + u @ w.A, hidden_bias=w.b + u @ w.B)
+        return crbm(w, self.units(w), joined(context.past, context.style, context.inputs))

@@ -1,15 +1,15 @@
 """The factored, style-gated conditional RBM (Taylor and Hinton, 2009)."""
 
-from dataclasses import dataclass
-
 from tsbm.engine.rbm import RBM, Factored
 from tsbm.engine.tensors import Tensor
-from tsbm.engine.weights import Weight, Weights, bias
+from tsbm.engine.units import Units
+from tsbm.engine.weights import Weight, Weights, bias, projection
 from tsbm.temporal.base import TemporalModel
+from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_settings
 class FactoredCRBM(TemporalModel):
     """A CRBM whose three weight matrices each pass through `n_factors` factors, gated by the style `y`:
 
@@ -27,34 +27,46 @@ class FactoredCRBM(TemporalModel):
     n_factors: int = 100
     n_style_features: int = 32
 
-    def declare_weights(self, n: Sizes) -> dict[str, Weight]:
-        def projection(rows: int, cols: int) -> Weight:
-            # Products of tiny weights have tiny gradients, so start each factor at a useful size.
-            return Weight(rows, cols, spread=0.3 / rows**0.5)
+    presets = {
+        "paper": PAPERS_RECIPE
+        | {"n_hidden": 600, "n_factors": 200, "n_style_features": 100, "order": 12}
+        | {"cd_steps": 10, "history_noise": 1.0, "n_epochs": 200}
+    }
 
-        factors, n_context = self.n_factors, n.past + n.inputs
+    def declare_weights(self, n: Sizes) -> dict[str, Weight]:
+        return self.factored_weights(n.visible, n.past + n.inputs, n.style)
+
+    def conditional(self, w: Weights, context: Context) -> RBM:
+        return self.factored(w, self.units(w), joined(context.past, context.inputs), context.style)
+
+    def factored_weights(self, n_visible: int, n_context: int, n_gating: int) -> dict[str, Weight]:
+        factors = self.n_factors
         weights = {
-            "Wv": projection(n.visible, factors),
+            "Wv": projection(n_visible, factors),
             "Wh": projection(factors, self.n_hidden),
             "Ap": projection(n_context, factors),
-            "Av": projection(factors, n.visible),
+            "Av": projection(factors, n_visible),
             "Bp": projection(n_context, factors),
             "Bh": projection(factors, self.n_hidden),
-            "a": bias(n.visible),
+            "a": bias(n_visible, role="visible bias"),
             "b": bias(self.n_hidden),
         }
-        if n.style:
-            weights["R"] = Weight(n.style, self.n_style_features, spread=0.3)
+        if n_gating:
+            weights["R"] = Weight(n_gating, self.n_style_features, spread=0.3)
             weights |= {name: Weight(self.n_style_features, factors) for name in ("Zw", "Za", "Zb")}
         return weights
 
-    def conditional(self, w: Weights, context: Context) -> RBM:
+    @staticmethod
+    def factored(w: Weights, units: Units, u: Tensor, y: Tensor | None) -> RBM:
         def gates(name: str) -> Tensor | float:
-            return 1.0 if context.style is None else 1 + context.style @ (w.R @ w[name])
+            if y is None:
+                return 1.0
+            return 1 + (
+                y @ (w.R @ w[name]) if w.R.rows < w.R.cols else (y @ w.R) @ w[name]
+            )  # the cheaper order
 
-        u = joined(context.past, context.inputs)
         return RBM(
-            self.units(w),
+            units,
             Factored(w.Wv, w.Wh, gates("Zw")),
             visible_bias=w.a + ((u @ w.Ap) * gates("Za")) @ w.Av,
             hidden_bias=w.b + ((u @ w.Bp) * gates("Zb")) @ w.Bh,

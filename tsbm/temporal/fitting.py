@@ -1,30 +1,55 @@
 """Feeds windows of sequences to the engine's training loop, and holds some out to watch it."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tsbm.engine.machine import Machine
 from tsbm.engine.optimizers import Optimizer
-from tsbm.engine.tensors import Feed, Indices, Tensor, column_sums, normal, row_sums, square, total
+from tsbm.engine.tensors import (
+    Feed,
+    Floats,
+    Indices,
+    Tensor,
+    column_sums,
+    log,
+    normal,
+    row_sums,
+    square,
+    total,
+)
 from tsbm.engine.training import Monitor, Objective, train
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.scan import Scan
 from tsbm.temporal.windows import Context, Reel, positions_in
 
 if TYPE_CHECKING:
-    from tsbm.temporal.base import TemporalModel
+    from tsbm.temporal.core import TemporalCore
 
-VALIDATION_STEPS = 5  # of mean field, for each held-out prediction
+GUESS_STEPS = 3  # of mean field, for each prediction that training makes
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One step of training: it fits some `weights` (None for all) of the machine that `conditional` makes."""
+
+    title: str
+    conditional: Callable[[Weights, Context], Machine]
+    weights: Collection[str] | None = None
+    n_epochs: int | None = None  # None for the model's
+    denoises: bool = False  # Learn to remake the frame from the past alone, not by contrastive divergence.
+    is_last: bool = True  # Only then are chains kept, and is there any looking ahead or early stopping.
 
 
 class Fitting:
     """Trains on each track but for its last `validation_fraction`, which no training window touches."""
 
-    def __init__(self, model: "TemporalModel", reel: Reel, rng: np.random.Generator) -> None:
+    def __init__(self, model: "TemporalCore", reel: Reel, rng: np.random.Generator) -> None:
         self.model, self.reel, self.rng = model, reel, rng
-        self.firsts, self.ends = reel.starts + model.order, reel.starts + reel.lengths
+        self.firsts = reel.starts + (model.n_seed_frames if model.order else 0)
+        self.ends = reel.starts + reel.lengths
         self.stops = self.ends - ((self.ends - self.firsts) * model.validation_fraction).astype(np.int64)
         self.targets = positions_in(self.firsts, self.stops)
         # A recurrent model learns from stretches of frames, any other from single ones.
@@ -33,17 +58,39 @@ class Fitting:
         rows = min(model.batch_size, n_stretches)
         self.picks = np.zeros((-(-n_stretches // rows), rows), np.int64)
         self.variance = float(reel.frames.var(axis=0).sum()) or 1.0
+        # Every frame has a context of its own, and so a persistent chain of its own.
+        self.chains = reel.with_frames(reel.frames.copy()) if model.persistent else None
 
-    def run(self, w: Weights, layout: dict[str, Weight]) -> Monitor:
-        m = self.model
-        settings = (m.optimizer, m.learning_rate, m.momentum, m.weight_decay, m.schedule, m.n_epochs)
-        optimizer = Optimizer(*settings, steps_per_epoch=len(self.picks))
-        monitor = Monitor(self._validation(w), m.patience)
-        key = int(self.rng.integers(2**63))
-        train(w, layout, self.objective(w), self.shuffle, optimizer, monitor, key, m.verbose)
-        return monitor
+    def run(self, w: Weights, layout: dict[str, Weight]) -> tuple[dict[str, list[float]], int]:
+        """Take every stage in turn. Return their histories end to end, and the epoch whose weights are kept."""
+        m, best_epoch = self.model, 0
+        history: dict[str, list[float]] = {"stage": []}
+        for number, stage in enumerate(m.stages()):
+            settings = (m.optimizer, m.learning_rate, m.momentum, m.weight_decay, m.schedule)
+            optimizer = Optimizer(*settings, stage.n_epochs or m.n_epochs, steps_per_epoch=len(self.picks))
+            monitor = Monitor(self._validation(w, stage), m.patience if stage.is_last else None)
+            trained = {name: weight for name, weight in layout.items() if name in (stage.weights or layout)}
+            objective, key = self.objective(w, stage, optimizer.progress), int(self.rng.integers(2**63))
+            train(
+                w,
+                trained,
+                objective,
+                self.shuffle,
+                optimizer,
+                monitor,
+                key,
+                stage.title if m.verbose else None,
+            )
+            best_epoch = len(history["stage"]) + monitor.best_epoch
+            history["stage"] += [number] * len(monitor.history["train_error"])
+            for name, values in monitor.history.items():
+                history.setdefault(name, []).extend(values)
+        return history, best_epoch
 
-    def shuffle(self) -> None:
+    def shuffle(self, chain_ends: list[Floats]) -> None:
+        for later, ends in enumerate(chain_ends):
+            if self.chains:
+                self.chains.write(self.picks + later, ends)
         picks = np.resize(self.rng.permutation(self.targets), self.picks.shape)
         if self.stretch > 1:
             track = np.searchsorted(self.stops, picks, side="right")
@@ -51,34 +98,66 @@ class Fitting:
             picks = np.clip(picks - self.stretch // 2, self.firsts[track], latest)
         self.picks[:] = picks
 
-    def objective(self, w: Weights) -> Objective:
+    def objective(self, w: Weights, stage: Stage, progress: Tensor) -> Objective:
         model, state = self.model, self.model.initial_state(w)
-        losses, errors = [], []
+        chains = self.chains if stage.is_last else None
+        losses, errors, remade = [], [], []
         for later in range(self.stretch):
-            frame = self.reel.frame(self.picks, later)
-            context = self.reel.context(self.picks, later)
-            context = replace(context, past=self._noisy(context.past), state=state)
-            machine = model.conditional(w, context)
-            fantasy = machine.gibbs(frame, model.cd_steps, model.samples_visibles)
-            counts = self._within_track(later)
-            losses.append(machine.contrast(frame, fantasy) * counts)
+            frame, context = self.reel.frame(self.picks, later), self.reel.context(self.picks, later)
+            context = replace(context, past=self._noisy(context.past), state=state, progress=progress)
+            machine, counts = stage.conditional(w, context), self._within_track(later)
+            if stage.denoises:
+                fantasy = machine.chain(0 * frame, mean_field_steps=1)
+                loss = self._miss(fantasy, frame)
+            else:
+                start = chains.frame(self.picks, later) if chains else frame
+                loss, fantasy = machine.contrast(frame, start, model.cd_steps, model.samples_visibles)
+            losses.append(loss * counts / self.stretch)
             errors.append(column_sums(square(frame - fantasy) * counts))
+            remade.append(fantasy)
+            if later == self.stretch // 2 and stage.is_last:
+                losses += self._looking_ahead(w, stage, context, later)
             state = model.advance(w, context, self._noisy(frame))
-        n_frames = self.stretch * self.picks.shape[1]
-        return Objective(total(losses) / n_frames, row_sums(total(errors)) / (n_frames * self.variance))
+        n_rows = self.picks.shape[1]
+        error = row_sums(total(errors)) / (n_rows * self.stretch * self.variance)
+        if penalty := model.penalty(w):
+            losses.append(penalty)
+        return Objective(total(losses) / n_rows, error, remade if chains else ())
+
+    def _looking_ahead(self, w: Weights, stage: Stage, context: Context, now: int) -> Iterator[Tensor]:
+        """Yield the losses of running on from `context` on the model's own predictions."""
+        model = self.model
+        for later in range(now, now + model.lookahead):
+            frame = self.reel.frame(self.picks, later)
+            guess = _guess(stage.conditional(w, context), context, frame)
+            yield (
+                self._miss(guess, frame)
+                * self._within_track(later)
+                * (model.lookahead_weight / model.lookahead)
+            )
+            following = self.reel.context(self.picks, later + 1)
+            state = model.advance(w, context, guess)
+            context = replace(
+                following, past=context.past_after(guess), state=state, progress=context.progress
+            )
+
+    def _miss(self, guess: Tensor, frame: Tensor) -> Tensor:
+        if self.model.visible == "binary":
+            return -row_sums(frame * log(guess + 1e-6) + (1 - frame) * log(1.000001 - guess))
+        return row_sums(square(guess - frame)) / 2
 
     def _noisy(self, frames: Tensor) -> Tensor:
         return normal(frames, self.model.history_noise) if self.model.history_noise else frames
 
     def _within_track(self, later: int) -> Tensor | float:
-        """Return 1 for each stretch, but 0 where a short track has ended."""
-        if later < (self.stops - self.firsts).min():
+        """Return 1 for each stretch, but 0 where its track has ended."""
+        if later < min(self.stretch, (self.stops - self.firsts).min()):
             return 1.0
         counts = np.zeros((len(self.reel.frames), 1), np.float32)
         counts[positions_in(self.firsts, self.stops - later)] = 1
         return Feed(counts, self.picks)
 
-    def _validation(self, w: Weights) -> Callable[[], float] | None:
+    def _validation(self, w: Weights, stage: Stage) -> Callable[[], float] | None:
         held = self.ends > self.stops
         if not held.any():
             return None
@@ -87,10 +166,11 @@ class Fitting:
         scored = np.isin(positions_in(warm_from, ends), positions_in(stops, ends))
 
         def error(context: Context, frame: Tensor) -> list[Tensor]:
-            guess = self.model.conditional(w, context).mean_field(
-                context.previous(frame.cols), VALIDATION_STEPS
-            )
-            return [row_sums(square(frame - guess))]
+            return [row_sums(square(frame - _guess(stage.conditional(w, context), context, frame)))]
 
         scan = Scan(self.model, w, self.reel, warm_from, ends, error)
         return lambda: float(scan.run()[0][scored].mean(dtype=np.float64)) / self.variance
+
+
+def _guess(machine: Machine, context: Context, frame: Tensor) -> Tensor:
+    return machine.chain(context.previous(frame.cols), mean_field_steps=GUESS_STEPS)

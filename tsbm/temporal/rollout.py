@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsbm.engine.program import Program
-from tsbm.engine.rbm import Machine
-from tsbm.engine.tensors import Feed, Floats, Tensor, Variable, side_by_side
+from tsbm.engine.program import Program, evaluate
+from tsbm.engine.machine import Machine
+from tsbm.engine.tensors import Feed, Floats, Tensor, Variable
 from tsbm.engine.weights import Weights
-from tsbm.errors import DivergenceError
+from tsbm.errors import DivergenceError, TsbmError
 from tsbm.temporal.scan import Scan
 from tsbm.temporal.sequences import Array
 from tsbm.temporal.windows import Context, Track
 
 if TYPE_CHECKING:
-    from tsbm.temporal.base import TemporalModel
+    from tsbm.temporal.core import TemporalCore
 
 RUNAWAY = 20  # times the farthest that the training data, or the seed, lies from the mean
 Draw = Callable[[Machine, Tensor], Tensor]  # the next frame, from its distribution and the frame before
@@ -25,20 +25,30 @@ class Rollout:
     """Runs `n_runs` continuations side by side, on unit scale, up to `max_frames` at a time."""
 
     def __init__(
-        self, model: "TemporalModel", seed: Track, draw: Draw, n_runs: int, max_frames: int, key: int
+        self,
+        model: "TemporalCore",
+        seed: Track,
+        draw: Draw,
+        n_runs: int,
+        max_frames: int,
+        key: int,
+        seed_is_padding: bool = False,
+        extent: float = 0,
     ) -> None:
         w, sizes, reel = Weights.of(model.weights_), model.sizes, model.reel([seed])
         self._key, self._n_made = key, 0
-        self._limit = RUNAWAY * max(model.extent_, float(np.abs(seed.frames).max()))
+        self._limit = RUNAWAY * max(model.extent_, extent, float(np.abs(seed.frames).max()))
         self._recent_inputs = seed.inputs[np.arange(-reel.input_order, 0).clip(-len(seed.inputs))]
-        self._style = np.zeros((max_frames, sizes.style), np.float32)
+        self._style = np.zeros((max_frames, seed.style.shape[1]), np.float32)
         self._inputs = np.zeros((reel.input_order + max_frames, seed.inputs.shape[1]), np.float32)
 
         def for_each_run(row: Floats) -> Variable:
             return Variable(np.broadcast_to(row, (n_runs, row.size)))
 
-        state: list[Variable] = []
-        if model.initial_state(w):
+        initial = model.initial_state(w)
+        if not initial or seed_is_padding:
+            state = [for_each_run(row) for row in evaluate(*initial)]
+        else:
             scan = Scan(
                 model, w, reel, reel.starts, reel.lengths, lambda c, frame: model.advance(w, c, frame)
             )
@@ -46,21 +56,22 @@ class Rollout:
         past, now = for_each_run(reel.frames[-reel.order :].ravel()), np.arange(max_frames)[:, None]
         context = Context(
             past,
-            Feed(self._style, now) if sizes.style else None,
+            Feed(self._style, now) if self._style.size else None,
             Feed(self._inputs, now, span=reel.input_order + 1) if sizes.inputs else None,
             tuple(state),
         )
         frame = draw(model.conditional(w, context), context.previous(sizes.visible))
-        kept = [past.columns(sizes.visible, past.cols)] if past.cols > sizes.visible else []
-        assign = [
-            (past, side_by_side([*kept, frame])),
-            *zip(state, model.advance(w, context, frame), strict=True),
-        ]
+        following = zip(state, model.advance(w, context, frame), strict=True)
+        assign = [(past, context.past_after(frame)), *following]
         self._program = Program([frame], assign, max_steps=max_frames)
 
     def run(self, style: Floats, inputs: Floats) -> Floats:
         """Return (frames, n_runs, features): a frame for each row of `style` and `inputs`."""
         n_frames, n_recent = len(style), len(self._recent_inputs)
+        if style.shape[1] != self._style.shape[1]:
+            raise TsbmError(
+                "this stream began without a style, so it cannot take one; give stream() a style."
+            )
         self._style[:n_frames] = style
         self._inputs[:n_recent], self._inputs[n_recent : n_recent + n_frames] = self._recent_inputs, inputs
         self._recent_inputs = self._inputs[n_frames : n_frames + n_recent].copy()
@@ -78,16 +89,25 @@ class Rollout:
 class Stream:
     """An endless continuation, one frame a call. `TemporalModel.stream` makes one."""
 
-    def __init__(self, model: "TemporalModel", rollout: Rollout, seed: Array, style: Any) -> None:
-        self._model, self._rollout, self._seed = model, rollout, seed
+    def __init__(
+        self, model: "TemporalCore", seed: Array, draw: Draw, style: Any, inputs: Any, key: int
+    ) -> None:
+        self._model, self._seed, self._draw, self._key = model, seed, draw, key
         self._style = None if style is None else model.style_rows(style, 1)
+        self._seed_inputs = None if inputs is None else model.input_rows(inputs, len(seed))
+        self._rollout: Rollout | None = None
 
     def step(self, style: Any = None, inputs: Any = None) -> Array:
         """Return the next frame, (features,). A `style` holds until another is given."""
+        model, seed = self._model, self._seed
         if style is not None or self._style is None:
-            self._style = self._model.style_rows(style, 1)
-        rows = self._model.input_rows(None if inputs is None else np.reshape(inputs, (1, -1)), 1)
-        return self._model.scaling.undo(self._rollout.run(self._style, rows)[0, 0], like=self._seed)
+            self._style = model.style_rows(style, 1)
+        rows = model.input_rows(None if inputs is None else np.reshape(inputs, (1, -1)), 1)
+        if self._rollout is None:  # What was not given for the seed is taken from the first frame.
+            before = rows.repeat(len(seed), axis=0) if self._seed_inputs is None else self._seed_inputs
+            track = Track(model.scaling.apply(seed), self._style.repeat(len(seed), axis=0), before)
+            self._rollout = Rollout(model, track, self._draw, 1, 1, self._key)
+        return model.scaling.undo(self._rollout.run(self._style, rows)[0, 0], like=seed)
 
     def __iter__(self) -> Iterator[Array]:
         while True:

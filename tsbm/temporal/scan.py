@@ -12,7 +12,7 @@ from tsbm.engine.weights import Weights
 from tsbm.temporal.windows import Context, Reel, positions_in
 
 if TYPE_CHECKING:
-    from tsbm.temporal.base import TemporalModel
+    from tsbm.temporal.core import TemporalCore
 
 LANES = 120  # frames that are worked on at once
 
@@ -22,7 +22,7 @@ class Scan:
 
     def __init__(
         self,
-        model: "TemporalModel",
+        model: "TemporalCore",
         w: Weights,
         reel: Reel,
         firsts: Indices,

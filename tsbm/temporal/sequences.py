@@ -21,7 +21,7 @@ def is_one_sequence(given: Any) -> bool:
     return not isinstance(given, Iterable) or isinstance(given, str)
 
 
-def as_frames(given: Any, name: str, n_features: int | None = None) -> Array:
+def as_frames(given: Any, name: str, n_features: int | None = None, allow_nan: bool = False) -> Array:
     """Return a finite (frames, features) array; a flat one is a single feature."""
     try:
         frames = np.asarray(given)
@@ -36,8 +36,8 @@ def as_frames(given: Any, name: str, n_features: int | None = None) -> Array:
     frames = frames[:, None] if frames.ndim == 1 else frames
     if frames.ndim != 2 or 0 in frames.shape or n_features not in (None, frames.shape[1]):
         raise TsbmError(f"{name} has shape {shape}, but must be (frames, {n_features or 'features'}).")
-    if not np.isfinite(frames).all():
-        frame, feature = np.argwhere(~np.isfinite(frames))[0]
+    if (bad := np.isinf(frames) if allow_nan else ~np.isfinite(frames)).any():
+        frame, feature = np.argwhere(bad)[0]
         raise TsbmError(
             f"{name} holds {frames[frame, feature]} at frame {frame}, feature {feature}; "
             "fill the gap, or split the sequence there."

@@ -2,56 +2,99 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
 
 from tsbm.engine.estimator import Estimator, RandomState, check_choice, check_count, check_number
 from tsbm.engine.optimizers import RULES, SCHEDULES
 from tsbm.errors import TsbmError
 
+Model = TypeVar("Model")
 
-@dataclass(kw_only=True, eq=False, repr=False)
+PAPERS_RECIPE: dict[str, Any] = {
+    "optimizer": "momentum",
+    "momentum": 0.9,
+    "learning_rate": 1e-3,
+    "schedule": "constant",
+    "weight_decay": 2e-4,
+    "variance": 1.0,
+    "init": "random",
+    "validation_fraction": 0.0,
+}
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_settings(cls: type[Model]) -> type[Model]:
+    """Make a class's annotated attributes keyword arguments of its constructor, after its parents'."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@with_settings
 class Settings(Estimator):
     """Each field is an argument of the constructor; docs/models.md explains them."""
 
     n_hidden: int = 200
-    order: int = 6
-    visible: Literal["gaussian", "binary"] = "gaussian"
-    variance: float | Literal["learned"] = "learned"
+    order: int = 3
+    visible: str = "gaussian"
+    variance: float | Literal["learned", "auto"] = "auto"
     min_variance: float = 1e-3
+    init: Literal["data", "random"] = "data"
     n_epochs: int = 100
     batch_size: int = 100
     cd_steps: int = 1
+    persistent: bool = False
     optimizer: Literal["adam", "momentum"] = "adam"
     learning_rate: float | Mapping[str, float] = 1e-3
     momentum: float = 0.9
     schedule: Literal["constant", "cosine"] = "cosine"
     weight_decay: float = 0.0
     history_noise: float = 0.0
+    lookahead: int = 0
+    lookahead_weight: float = 10.0
     standardize: bool = True
     validation_fraction: float = 0.1
     patience: int | None = 20
     random_state: RandomState = None
     verbose: bool = False
 
+    visible_kinds: ClassVar[tuple[str, ...]] = ("gaussian", "binary")
+    least_order: ClassVar[int] = 1
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPERS_RECIPE}
+
+    @classmethod
+    def preset(cls, name: str = "paper", **changes: Any) -> Self:
+        """Return a model with one of the recipes in `presets`, such as `CRBM.preset("paper", n_epochs=50)`."""
+        check_choice("the preset", name, cls.presets)
+        return cls(**cls.presets[name] | changes)
+
+    @property
+    def learns_variance(self) -> bool:
+        """Tell if sigma is learned. Plain momentum takes steps too long for the gradients of a small one."""
+        automatic = self.variance == "auto" and self.optimizer == "adam"
+        return self.visible == "gaussian" and (self.variance == "learned" or automatic)
+
+    @property
+    def fixed_variance(self) -> float:
+        return 1.0 if isinstance(self.variance, str) else float(self.variance)
+
     def check_settings(self) -> None:
-        """Raise `TsbmError` for a setting that makes no sense. Every `n_...` must be a count."""
-        for name in (
-            "order",
-            "batch_size",
-            "cd_steps",
-            *(f.name for f in fields(self) if f.name.startswith("n_")),
-        ):
+        """Raise `TsbmError` for a setting that makes no sense. Every whole `n_...` must be a count."""
+        counts = [f.name for f in fields(self) if f.name.startswith("n_") and f.type in (int, "int")]
+        for name in ("batch_size", "cd_steps", *counts):
             check_count(name, getattr(self, name))
+        check_count("order", self.order, self.least_order)
+        check_count("lookahead", self.lookahead, least=0)
         if self.patience is not None:
             check_count("patience", self.patience)
-        check_choice("visible", self.visible, ("gaussian", "binary"))
+        check_choice("visible", self.visible, self.visible_kinds)
+        check_choice("init", self.init, ("data", "random"))
         check_choice("optimizer", self.optimizer, RULES)
         check_choice("schedule", self.schedule, SCHEDULES)
-        if isinstance(self.variance, str) and self.variance != "learned":
-            raise TsbmError(f"variance must be 'learned' or a number, not {self.variance!r}.")
-        check_number("variance", 1 if self.variance == "learned" else self.variance, least=1e-12)
+        if not isinstance(self.variance, str):
+            check_number("variance", self.variance, least=1e-12)
+        elif self.variance not in ("learned", "auto"):
+            raise TsbmError(f"variance must be 'learned', 'auto' or a number, not {self.variance!r}.")
         check_number("min_variance", self.min_variance, least=1e-12)
-        for name in ("weight_decay", "history_noise"):
+        for name in ("weight_decay", "history_noise", "lookahead_weight"):
             check_number(name, getattr(self, name))
         for name in ("momentum", "validation_fraction"):
             check_number(name, getattr(self, name), below=1)

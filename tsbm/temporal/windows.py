@@ -1,5 +1,6 @@
 """Sequences laid end to end, from which each batch's windows are gathered. No window is ever stored."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,10 @@ class Sizes:
     style: int
     inputs: int
 
+    @property
+    def context(self) -> int:
+        return self.past + self.style + self.inputs
+
 
 @dataclass(frozen=True)
 class Context:
@@ -26,9 +31,20 @@ class Context:
     style: Tensor | None = None
     inputs: Tensor | None = None
     state: tuple[Tensor, ...] = ()  # what a recurrent model carries along
+    progress: Tensor | None = None  # in training only: how much of it is done, from 0 to 1
 
     def previous(self, n_features: int) -> Tensor:
         return self.past.columns(self.past.cols - n_features, self.past.cols)
+
+    def frames(self, n_features: int) -> list[Tensor]:
+        return [
+            self.past.columns(start, start + n_features) for start in range(0, self.past.cols, n_features)
+        ]
+
+    def past_after(self, frame: Tensor) -> Tensor:
+        """Return the past as it is once `frame` has joined it."""
+        kept = self.past.columns(frame.cols, self.past.cols) if self.past.cols > frame.cols else None
+        return joined(kept, frame)
 
 
 def joined(*parts: Tensor | None) -> Tensor:
@@ -68,6 +84,18 @@ class Reel:
     def frame(self, picks: Indices, later: int = 0) -> Tensor:
         """Return the frames at positions `picks[step] + later`."""
         return Feed(self.frames[self._lead + later :], picks)
+
+    def windows(self, lasts: Indices, length: int) -> Floats:
+        """Return the `length` frames up to each position, (positions, length, features)."""
+        return self.frames[self._lead + lasts[:, None] + np.arange(1 - length, 1)]
+
+    def with_frames(self, frames: Floats) -> "Reel":
+        other = copy.copy(self)
+        other.frames = frames
+        return other
+
+    def write(self, positions: Indices, frames: Floats) -> None:
+        self.frames[self._lead + positions] = frames
 
     def context(self, picks: Indices, later: int = 0) -> Context:
         now = self._lead + later
