@@ -79,7 +79,9 @@ def train(
     updates = optimizer.updates(objective.loss, weights, layout)
     program = Program([objective.error, *objective.kept], updates=updates, max_steps=steps)
     kept: list[Floats] = []
-    with tqdm(desc=title, total=optimizer.n_epochs * steps, unit=" batches", disable=not title) as bar:
+    with tqdm(
+        desc=title, total=optimizer.n_epochs * steps, unit=" batches", disable=None if title else True
+    ) as bar:
         for epoch in range(optimizer.n_epochs):
             shuffle(kept)
             optimizer.begin_epoch(epoch)

@@ -21,8 +21,6 @@ from tsbm.temporal.sequences import Array, as_frames, as_sequences, is_one_seque
 from tsbm.temporal.styles import one_for_each
 from tsbm.temporal.windows import Context, Reel, Track
 
-PREDICTION_STEPS = 20  # of mean field
-
 
 class TemporalModel(TemporalCore):
     """A Boltzmann machine over each frame, shaped by what came before it.
@@ -161,7 +159,7 @@ class TemporalModel(TemporalCore):
         known = ~np.isnan(frames)
         typical = np.where(known, frames, self.rates_ if self.visible == "binary" else self.mean_)
         self._check_range(typical, "the sequence")
-        filled = impute(self, self._track(typical, style, inputs), known, PREDICTION_STEPS)
+        filled = impute(self, self._track(typical, style, inputs), known)
         return np.where(known, frames, self.scaling.undo(filled, like=frames))
 
     def _key(self, random_state: RandomState) -> int:
@@ -220,13 +218,7 @@ class TemporalModel(TemporalCore):
 
         def formula(context: Context, frame: Tensor) -> list[Tensor]:
             machine = self.conditional(w, context)
-            return [
-                compute(
-                    machine,
-                    machine.chain(context.previous(frame.cols), mean_field_steps=PREDICTION_STEPS),
-                    frame,
-                )
-            ]
+            return [compute(machine, self.expected(machine, context), frame)]
 
         (values,) = Scan(self, w, reel, reel.starts, reel.starts + reel.lengths, formula).run()
         if not np.isfinite(values).all():

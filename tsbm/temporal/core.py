@@ -115,6 +115,10 @@ class TemporalCore(Settings, ABC):
             n, n * self.n_seed_frames, len(self.style_mean_), len(self.input_mean_) * (self.n_past_inputs + 1)
         )
 
+    def expected(self, machine: Machine, context: Context) -> Tensor:
+        """Predict a frame by mean field, starting from the one before."""
+        return machine.chain(context.previous(self.n_features_in_), mean_field_steps=self.n_prediction_steps)
+
     def reel(self, tracks: Sequence[Track]) -> Reel:
         return Reel(tracks, self.n_seed_frames, self.n_past_inputs, run_out=self.n_unrolled + self.lookahead)
 

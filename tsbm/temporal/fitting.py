@@ -28,8 +28,6 @@ from tsbm.temporal.windows import Context, Reel, positions_in
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
-GUESS_STEPS = 3  # of mean field, for each prediction that training makes
-
 
 @dataclass(frozen=True)
 class Stage:
@@ -101,6 +99,8 @@ class Fitting:
     def objective(self, w: Weights, stage: Stage, progress: Tensor) -> Objective:
         model, state = self.model, self.model.initial_state(w)
         chains = self.chains if stage.is_last else None
+        ahead = model.lookahead if stage.is_last else 0
+        origins = range(min(ahead, self.stretch) // 2, self.stretch, ahead) if ahead else ()
         losses, errors, remade = [], [], []
         for later in range(self.stretch):
             frame, context = self.reel.frame(self.picks, later), self.reel.context(self.picks, later)
@@ -110,13 +110,14 @@ class Fitting:
                 fantasy = machine.chain(0 * frame, mean_field_steps=1)
                 loss = self._miss(fantasy, frame)
             else:
-                start = chains.frame(self.picks, later) if chains else frame
+                start = context.previous(frame.cols) if model.cd_from == "previous" else frame
+                start = chains.frame(self.picks, later) if chains else start
                 loss, fantasy = machine.contrast(frame, start, model.cd_steps, model.samples_visibles)
             losses.append(loss * counts / self.stretch)
             errors.append(column_sums(square(frame - fantasy) * counts))
             remade.append(fantasy)
-            if later == self.stretch // 2 and stage.is_last:
-                losses += self._looking_ahead(w, stage, context, later)
+            if later in origins:
+                losses += [miss / len(origins) for miss in self._looking_ahead(w, stage, context, later)]
             state = model.advance(w, context, self._noisy(frame))
         n_rows = self.picks.shape[1]
         error = row_sums(total(errors)) / (n_rows * self.stretch * self.variance)
@@ -129,7 +130,7 @@ class Fitting:
         model = self.model
         for later in range(now, now + model.lookahead):
             frame = self.reel.frame(self.picks, later)
-            guess = _guess(stage.conditional(w, context), context, frame)
+            guess = model.expected(stage.conditional(w, context), context)
             yield (
                 self._miss(guess, frame)
                 * self._within_track(later)
@@ -166,11 +167,7 @@ class Fitting:
         scored = np.isin(positions_in(warm_from, ends), positions_in(stops, ends))
 
         def error(context: Context, frame: Tensor) -> list[Tensor]:
-            return [row_sums(square(frame - _guess(stage.conditional(w, context), context, frame)))]
+            return [row_sums(square(frame - self.model.expected(stage.conditional(w, context), context)))]
 
         scan = Scan(self.model, w, self.reel, warm_from, ends, error)
         return lambda: float(scan.run()[0][scored].mean(dtype=np.float64)) / self.variance
-
-
-def _guess(machine: Machine, context: Context, frame: Tensor) -> Tensor:
-    return machine.chain(context.previous(frame.cols), mean_field_steps=GUESS_STEPS)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
 
-def impute(model: "TemporalCore", track: Track, known: NDArray[np.bool_], steps: int) -> Floats:
+def impute(model: "TemporalCore", track: Track, known: NDArray[np.bool_]) -> Floats:
     """Return the track's frames with mean-field means where they are not `known`."""
     now = np.arange(len(known))[:, None]
     given = Feed(np.ascontiguousarray(track.frames * known), now)
@@ -22,7 +22,7 @@ def impute(model: "TemporalCore", track: Track, known: NDArray[np.bool_], steps:
 
     def draw(machine: Machine, previous: Tensor) -> Tensor:
         v = given + missing * previous
-        for _ in range(steps):
+        for _ in range(model.n_prediction_steps):
             v = given + missing * machine.chain(v, mean_field_steps=1)
         return v
 

@@ -41,6 +41,7 @@ class Settings(Estimator):
     n_epochs: int = 100
     batch_size: int = 100
     cd_steps: int = 1
+    cd_from: Literal["data", "previous"] = "data"
     persistent: bool = False
     optimizer: Literal["adam", "momentum"] = "adam"
     learning_rate: float | Mapping[str, float] = 1e-3
@@ -48,6 +49,7 @@ class Settings(Estimator):
     schedule: Literal["constant", "cosine"] = "cosine"
     weight_decay: float = 0.0
     history_noise: float = 0.0
+    n_prediction_steps: int = 5
     lookahead: int = 0
     lookahead_weight: float = 10.0
     standardize: bool = True
@@ -86,6 +88,7 @@ class Settings(Estimator):
         if self.patience is not None:
             check_count("patience", self.patience)
         check_choice("visible", self.visible, self.visible_kinds)
+        check_choice("cd_from", self.cd_from, ("data", "previous"))
         check_choice("init", self.init, ("data", "random"))
         check_choice("optimizer", self.optimizer, RULES)
         check_choice("schedule", self.schedule, SCHEDULES)
