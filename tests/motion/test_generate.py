@@ -77,6 +77,13 @@ def test_a_generated_seed_keeps_its_blend(model):
     assert {style: w[-1] for style, w in weights.items()} == {"normal": 0, "march": 0.25, "old": 0.75}
 
 
+def test_motion_that_continues_itself_stays_on_the_floor(model, clips):
+    made = clips[2]
+    for random_state in range(25):
+        made = model.generate(made, 4, random_state=random_state)
+    assert abs(made.positions(end_sites=True)[..., 1].min()) < 0.03
+
+
 def test_a_blend_lies_between_its_styles(model):
     def speed(share):
         made = model.generate(seconds=10, style={"old": 1 - share, "normal": share}, random_state=0)

@@ -10,7 +10,7 @@ from tsbm.datasets import Motion
 from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, every, frame_step, interpolate
-from tsbm.motion.floor import fit_floor, floor_height
+from tsbm.motion.floor import fit_floor, floor_height, lift_to_floor
 from tsbm.motion.rig import Body, Rig, shortest_arc, thinned
 
 N_TRAVEL = 3
@@ -21,6 +21,7 @@ _CONSTANT = 1e-5
 # Differences too small to see: of a joint's place in metres, and of speed and turn rate.
 _UNSEEN, _UNSEEN_TRAVEL = 0.01, (0.05, 0.05, 0.1)
 _FIT_FRAMES = 50_000
+_FLOOR_FPS = 25
 
 
 @dataclass(frozen=True)
@@ -175,8 +176,17 @@ class PoseFeatures:
         rest = channels[-1] - moving[-1] @ self.basis.T
         return Track(np.hstack([places, moving]), clip.fps, body, floor, rest)
 
-    def motion(self, frames: Array, anchor: Anchor, fps: float) -> Motion:
-        """The clip whose `Track.frames` these are."""
+    def grounded_motion(self, frames: Array, anchor: Anchor, fps: float) -> Motion:
+        """Like `motion`, but raised or lowered a little so that the feet meet the anchor's floor."""
+        step = max(1, int(fps / _FLOOR_FPS))
+        lowest = anchor.body.lowest_points(self.motion(frames[::step], anchor, fps / step))
+        lift = lift_to_floor(lowest, anchor.floor, fps / step)
+        return self.motion(
+            frames, anchor, fps, np.interp(np.arange(len(frames)) / step, range(len(lift)), lift)
+        )
+
+    def motion(self, frames: Array, anchor: Anchor, fps: float, lift: Array | float = 0.0) -> Motion:
+        """The clip whose `Track.frames` these are, `lift` metres higher."""
         rig, count = self.rig, len(self.centres)
         channels = (anchor.rest + frames[:, N_TRAVEL:] @ self.basis.T).reshape(len(frames), 2 * count, 3)
         from_centre = quat.from_rotvec(channels[:, :count])
@@ -186,7 +196,7 @@ class PoseFeatures:
         turns[:, self.turner] = quat.multiply(
             quat.conjugate(above), quat.multiply(facing, self.centres[self.turner])
         )
-        height = channels[:, count + rig.hips, 1] + floor_height(anchor.floor, frames[:, :2])
+        height = channels[:, count + rig.hips, 1] + floor_height(anchor.floor, frames[:, :2]) + lift
         above, origin = _world(rig, rig.skeleton.parents[rig.hips], turns, moves)
         hips = np.column_stack([frames[:, 0], height, frames[:, 1]])
         moves[:, rig.hips] = quat.rotate(quat.conjugate(above), hips - origin)
@@ -195,7 +205,7 @@ class PoseFeatures:
     def _channels(self, body: Body, clip: Motion) -> tuple[Array, Array, Array]:
         """(x, z, heading) and all channels for each frame, and the floor."""
         turns, moves = body.poses(clip)
-        sparse = clip[:: max(1, int(clip.fps / 25))]
+        sparse = clip[:: max(1, int(clip.fps / _FLOOR_FPS))]
         floor = fit_floor(body.lowest_points(sparse), sparse.fps)
         hips = _world(self.rig, self.rig.hips, turns, moves)[1]
         facing = _world(self.rig, self.turner, turns, moves)[0]

@@ -18,7 +18,7 @@ from tsbm.motion.takes import Clips, Labels, gather, moving_pieces
 from tsbm.motion.timeline import Style
 
 _PHASE_SECONDS = 0.3
-# About 16 GB of working memory for an ordinary rig: more is a slip, such as frames given for seconds.
+# Hours of motion, and gigabytes: more than this is a slip, and would exhaust memory.
 _MOST_FRAMES = 2_000_000
 
 
@@ -114,10 +114,12 @@ class MotionModel(Estimator):
             anchor, rows = self._home_anchor(), self._from_nothing(asked, random)
             rows[0, :N_TRAVEL] = 0
             frames = interpolate(travelled(rows, anchor.place, self.fps_), np.arange(n_frames) / step)
-            clip = self.features_.motion(frames, anchor, fps)
+            clip = self.features_.grounded_motion(frames, anchor, fps)
         else:
             frames = start.frames_after(self._from_seed(start, own, asked, random), n_frames)
-            clip = follow_angles(self.features_.motion(frames, start.anchor, fps), start.clip.values[-1])
+            clip = follow_angles(
+                self.features_.grounded_motion(frames, start.anchor, fps), start.clip.values[-1]
+            )
 
         weights = timeline.frame_weights(style, self.styles_, np.arange(n_frames) / fps, own)
         used = np.flatnonzero(weights.any(axis=0))
@@ -135,14 +137,12 @@ class MotionModel(Estimator):
         gaits = self.gaits_
         choice = gaits.for_styles(seed.resemblance if seed.has_moved else None)
         own, weights = own @ choice, asked @ choice
-        if len(seed.rows) < max(2, self.model_.n_seed_frames) or not seed.is_under_way(
-            gaits, own, weights[0]
-        ):
-            return seed.set_off(
-                self._from_phase(gaits.last_phase(weights[0], seed.rows[-1:]), weights, random)
-            )
+        has_past = len(seed.rows) >= max(2, self.model_.n_seed_frames)
+        if not (has_past and seed.is_under_way(gaits, own, weights[0])):
+            phase = gaits.last_phase(weights[0], seed.rows[-1:])
+            return seed.set_off(self._from_phase(phase, weights, random))
         leaving = 1 - ease(np.arange(len(weights)) / (timeline.CHANGE_SECONDS * self.fps_))
-        weights += leaving[:, None] * (own - weights[0])
+        weights += leaving[:, None] * (own - weights)
         phase = gaits.last_phase(own, seed.rows[-max(2, round(_PHASE_SECONDS * self.fps_)) :])
         return seed.carry_on(self._sample(seed.rows, phase, weights, random))
 
