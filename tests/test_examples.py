@@ -12,7 +12,8 @@ from PIL import Image
 import tsbm
 from tsbm.cli import main
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+FOLDER = Path(__file__).parents[1] / "examples"
+EXAMPLES = sorted(set(FOLDER.glob("*.py")) - {FOLDER / "custom_model.py"})  # tested in temporal/
 
 
 @pytest.fixture(autouse=True)
