@@ -53,7 +53,7 @@ class Rollout:
                 model, w, reel, reel.starts, reel.lengths, lambda c, frame: model.advance(w, c, frame)
             )
             state = [for_each_run(values[-1]) for values in scan.run()]
-        past, now = for_each_run(reel.frames[-reel.order :].ravel()), np.arange(max_frames)[:, None]
+        past, now = for_each_run(reel.windows(reel.lengths - 1, reel.order).ravel()), np.arange(max_frames)[:, None]
         context = Context(
             past,
             Feed(self._style, now) if self._style.size else None,

@@ -3,7 +3,7 @@
 from tsbm.engine.machine import Annealable
 from tsbm.engine.rbm import RBM, Dense
 from tsbm.engine.spike_slab import SpikeSlab
-from tsbm.engine.tensors import Tensor, column_sums, exp, square
+from tsbm.engine.tensors import Tensor, column_sums, exp
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.recurrent import Recurrent
 from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
@@ -47,7 +47,7 @@ class RTRBM(Recurrent):
         if self.visible != "spike_slab":
             return RBM(self.units(w), Dense(W), *biases)
         return SpikeSlab(
-            W, self.visible_links(w, w.P + column_sums(square(W))), w.m, exp(w.log_sigma), *biases
+            W, self.visible_links(w, w.P + column_sums(W * w.W)), w.m, exp(w.log_sigma), *biases
         )
 
     def advance(self, w: Weights, context: Context, frame: Tensor) -> tuple[Tensor, ...]:
