@@ -7,6 +7,7 @@ from tsbm.datasets.checksums import SHA256
 from tsbm.datasets.files import format_of
 from tsbm.datasets.notices import logger
 from tsbm.errors import TsbmError
+from tsbm.files import expand_home
 
 _TIMEOUT_SECONDS = 30
 
@@ -14,7 +15,7 @@ _TIMEOUT_SECONDS = 30
 def data_folder() -> Path | None:
     """The folder that TSBM_DATA names. While it is set, nothing is downloaded."""
     name = os.environ.get("TSBM_DATA")
-    return Path(name).expanduser() if name else None
+    return expand_home(name) if name else None
 
 
 def fetch(addresses: dict[str, str]) -> dict[str, Path]:
@@ -29,7 +30,7 @@ def fetch(addresses: dict[str, str]) -> dict[str, Path]:
 
     import pooch
 
-    cache = Path(os.environ.get("TSBM_CACHE") or pooch.os_cache("tsbm")).expanduser()
+    cache = expand_home(os.environ.get("TSBM_CACHE") or pooch.os_cache("tsbm"))
     if missing := [name for name in addresses if not (cache / name).exists()]:
         logger.warning("Downloading %d file%s to %s, once.", len(missing), "s" * (len(missing) > 1), cache)
     mirror = os.environ.get("TSBM_MIRROR", "").rstrip("/")

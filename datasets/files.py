@@ -9,7 +9,7 @@ from tsbm.datasets.motion import Motion
 from tsbm.datasets.store import HDF5_SIGNATURE
 from tsbm.datasets.units import check_positive, metres_in
 from tsbm.errors import TsbmError
-from tsbm.files import PathLike, atomic_write
+from tsbm.files import PathLike, atomic_write, expand_home
 
 _SIGNATURES = {"bvh": bvh.SIGNATURE, "amc": amc.SIGNATURE, "asf": asf.SIGNATURE}
 _HEAD = 16384
@@ -17,7 +17,7 @@ _HEAD = 16384
 
 def format_of(path: PathLike) -> str | None:
     """The format that the start of a file shows: "bvh", "amc", "asf", or None for anything else."""
-    return _format_in(decode(read_bytes(Path(path).expanduser(), _HEAD)))
+    return _format_in(decode(read_bytes(expand_home(path), _HEAD)))
 
 
 def _format_in(text: str) -> str | None:
@@ -42,7 +42,7 @@ def read(
     >>> read("137_04.amc").positions().shape
     (1937, 31, 3)
     """
-    file = Path(path).expanduser()
+    file = expand_home(path)
     fps = None if fps is None else check_positive(fps, "fps")
     data = read_bytes(file)
     text = decode(data)
@@ -50,7 +50,7 @@ def read(
     if kind == "bvh":
         clip = bvh.parse(text, file, fps)
     elif kind == "amc":
-        clip = amc.parse(text, file, fps, None if skeleton is None else Path(skeleton).expanduser())
+        clip = amc.parse(text, file, fps, None if skeleton is None else expand_home(skeleton))
     else:
         raise TsbmError(f"{path}: {_why_no_clip(data, kind)}")
     return overrule(clip, fps, up, units).replace(label=file.stem)

@@ -13,7 +13,7 @@ from tsbm.datasets.motion import Motion
 from tsbm.datasets.notices import grouped, listed, notice
 from tsbm.datasets.store import Store, is_hdf5, is_store
 from tsbm.errors import TsbmError
-from tsbm.files import PathLike
+from tsbm.files import PathLike, expand_home
 
 Source = PathLike | Store | Motion
 
@@ -89,7 +89,7 @@ def _expand(source: Source) -> Iterator[_File | tuple[str | None, Motion]]:
     elif not isinstance(source, str | os.PathLike) or not os.fspath(source):
         what = "an empty name" if isinstance(source, str) else f"a {type(source).__name__}"
         raise TsbmError(f"Cannot read clips from {what}; give files, folders, globs or a store.")
-    elif os.path.isdir(path := Path(source).expanduser()):  # noqa: PTH112 - False for a name that is too long
+    elif os.path.isdir(path := expand_home(source)):  # noqa: PTH112 - False for a name that is too long
         yield from (_File(file, path) for file in _walk(path))
     elif os.path.exists(path) or not _WILDCARD.search(str(path)):  # noqa: PTH110
         if is_store(path) or (is_hdf5(path) and not _opens(path)):

@@ -16,7 +16,7 @@ from tsbm.datasets.motion import Motion
 from tsbm.datasets.notices import notice
 from tsbm.datasets.skeleton import Skeleton
 from tsbm.errors import TsbmError
-from tsbm.files import PathLike, atomic_write
+from tsbm.files import PathLike, atomic_hdf5, expand_home, system_error
 
 FORMAT = "tsbm store"
 FORMAT_VERSION = 1
@@ -30,7 +30,7 @@ Clip = Motion | NDArray[Any]
 
 def is_hdf5(path: PathLike) -> bool:
     """Whether a file starts as HDF5 files do, be it a store, a model or another program's."""
-    file = Path(path).expanduser()
+    file = expand_home(path)
     return file.is_file() and read_bytes(file, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
 
 
@@ -41,7 +41,7 @@ def is_store(path: PathLike) -> bool:
             return False
         import h5py
 
-        with h5py.File(Path(path).expanduser(), "r") as file:
+        with h5py.File(expand_home(path), "r") as file:
             return _is_marked(file)
     except _FAULTS:
         return False
@@ -68,7 +68,7 @@ class Store(MutableMapping[str, Clip]):
     def __init__(self, path: PathLike, mode: str = "r", force: bool = False) -> None:
         if mode not in ("r", "w", "a"):
             raise TsbmError(f"{path}: mode is {mode!r}; give 'r' to read, 'w' to start afresh or 'a' to add.")
-        self.path, self.mode = Path(path).expanduser(), mode
+        self.path, self.mode = expand_home(path), mode
         self._entries: dict[str, dict[str, Any]] = {}
         self._skeletons: dict[str, Skeleton] = {}
         self._next_key = 0
@@ -111,8 +111,6 @@ class Store(MutableMapping[str, Clip]):
             self._next_key = max((entry["key"] + 1 for entry in self._entries.values()), default=0)
 
     def _start_writing(self, resources: ExitStack, force: bool) -> None:
-        import h5py
-
         if not force and self.path.is_file() and self.path.stat().st_size and not is_store(self.path):
             raise TsbmError(
                 f"{self.path}: this file is not a store; choose another name, or replace it by force."
@@ -120,9 +118,7 @@ class Store(MutableMapping[str, Clip]):
         with ExitStack() as old:
             # The old file must be closed before the new one takes its place.
             old.push(resources.pop_all())
-            temporary = resources.enter_context(atomic_write(self.path))
-            # From version 1.10 on, HDF5 also checksums its own records of shapes and types.
-            new = resources.enter_context(h5py.File(temporary, "w", libver=("v110", "v110")))
+            new = resources.enter_context(atomic_hdf5(self.path))
             for name, entry in self._entries.items():
                 with self._reading(f"clip {name!r}"):
                     for key in _dataset_keys(entry):
@@ -135,7 +131,7 @@ class Store(MutableMapping[str, Clip]):
         try:
             yield
         except _FAULTS as error:
-            raise TsbmError(
+            raise system_error(error) or TsbmError(
                 f"{self.path}: the store is damaged and {what} cannot be read; copy or build it again."
             ) from error
 

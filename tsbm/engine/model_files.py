@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsbm import __version__
 from tsbm.errors import TsbmError
-from tsbm.files import PathLike, atomic_write
+from tsbm.files import PathLike, atomic_hdf5, expand_home
 from tsbm.registry import find_class, name_of
 
 FORMAT, VERSION = "tsbm-model", 1
@@ -23,12 +22,7 @@ def save(model: Any, path: PathLike) -> None:
     arrays: list[NDArray[Any]] = []
     description = json.dumps(_describe(model, arrays)).encode()
     named = {f"arrays/{index}": array for index, array in enumerate(arrays)}
-    # From HDF5 1.10 on the file's own structure has checksums too.
-    with (
-        atomic_write(path) as temporary,
-        temporary.open("w+b") as raw,
-        h5py.File(raw, "w", libver="v110") as file,
-    ):
+    with atomic_hdf5(path) as file:
         file.attrs.update(format=np.bytes_(FORMAT), version=VERSION, written_by=np.bytes_(__version__))
         for name, array in {"description": np.frombuffer(description, np.uint8), **named}.items():
             file.create_dataset(name, data=array, fletcher32=array.ndim > 0 and array.size > 0)
@@ -39,7 +33,7 @@ def load(path: PathLike) -> Any:
 
     >>> walker = tsbm.load("walker.h5")  # doctest: +SKIP
     """
-    source = Path(path).expanduser()
+    source = expand_home(path)
     if not source.is_file():
         raise TsbmError(f"{path}: no such model file; check the path, or train a model first.")
     try:
@@ -48,8 +42,8 @@ def load(path: PathLike) -> Any:
                 raise TsbmError("this HDF5 file is not a tsbm model; give a file that training wrote.")
             if file.attrs["version"] > VERSION:
                 raise TsbmError(
-                    f"the model has format version {file.attrs['version']}, but this tsbm reads up to {VERSION}; "
-                    "upgrade tsbm."
+                    f"the model has format version {file.attrs['version']}, "
+                    f"but this tsbm reads up to {VERSION}; upgrade tsbm."
                 )
             return _rebuild(json.loads(_read_array(file, "description").tobytes()), file)
     except TsbmError as error:
@@ -64,7 +58,7 @@ def load(path: PathLike) -> Any:
 
 def is_model_file(path: PathLike) -> bool:
     try:
-        with h5py.File(path, "r") as file:
+        with h5py.File(expand_home(path), "r") as file:
             return _has_format(file)
     except _DAMAGE:
         return False
