@@ -1,10 +1,12 @@
-"""Motion capture clips: reading, writing, kinematics, stores and named sets."""
+"""Motion capture clips: reading, writing, kinematics, stores and named sets. Also piano rolls and videos."""
 
 from tsbm.datasets import anatomy, rotations
+from tsbm.datasets.balls import bouncing_balls
 from tsbm.datasets.files import format_of, read, write
 from tsbm.datasets.folders import read_all
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.named import CMU_CREDIT, NAMES, cmu, load
+from tsbm.datasets.piano_rolls import read_midi, write_midi
 from tsbm.datasets.skeleton import Skeleton
 from tsbm.datasets.store import Store, is_store
 
@@ -15,12 +17,15 @@ __all__ = [
     "Skeleton",
     "Store",
     "anatomy",
+    "bouncing_balls",
     "cmu",
     "format_of",
     "is_store",
     "load",
     "read",
     "read_all",
+    "read_midi",
     "rotations",
     "write",
+    "write_midi",
 ]
