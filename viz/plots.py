@@ -1,6 +1,5 @@
 """Channels against time."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -65,14 +64,18 @@ def plot_continuation(
         lines += ax.plot(time, after[:, column], label=names[column])
         lead_in = np.append(before[:, column], after[0, column])
         ax.plot(np.append(seed_time, 0), lead_in, color=lines[-1].get_color(), alpha=0.4)
-    # Matplotlib reads text between dollar signs as a formula.
-    labels = ["seed", *(re.sub(r"\$", r"\\$", names[column]) for column in chosen)]
+    labels = ["seed", *(plain_text(names[column]) for column in chosen)]
     ax.legend([band, *lines], labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     ax.set_xlabel("time (s)" if rate else "frame")
     if motions and all(names[column].endswith("rotation") for column in chosen):
         ax.set_ylabel("degrees")
     ax.margins(x=0)
     return ax
+
+
+def plain_text(text: str) -> str:
+    """Matplotlib would read text between dollar signs as a formula."""
+    return text.replace("$", r"\$")
 
 
 def _columns(clip: Motion | ArrayLike, role: str) -> Array:
