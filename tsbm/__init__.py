@@ -14,22 +14,22 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 __version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
+    from tsbm.engine.model_files import load as load
+    from tsbm.motion.model import MotionModel as MotionModel
+    from tsbm.temporal.base import TemporalModel as TemporalModel
     from tsbm.temporal.crbm import CRBM as CRBM
     from tsbm.temporal.factored_crbm import FactoredCRBM as FactoredCRBM
-    from tsbm.temporal.iotrbm import FactoredIOTRBM as FactoredIOTRBM
     from tsbm.temporal.gated_crbm import GatedCRBM as GatedCRBM
     from tsbm.temporal.hierarchical_fcrbm import HierarchicalFCRBM as HierarchicalFCRBM
     from tsbm.temporal.iotrbm import IOTRBM as IOTRBM
+    from tsbm.temporal.iotrbm import FactoredIOTRBM as FactoredIOTRBM
     from tsbm.temporal.mixture_crbm import ImplicitMixtureCRBM as ImplicitMixtureCRBM
     from tsbm.temporal.rnn_rbm import RNNRBM as RNNRBM
     from tsbm.temporal.rtrbm import RTRBM as RTRBM
+    from tsbm.temporal.settings import with_settings as with_settings
     from tsbm.temporal.stacked_crbm import StackedCRBM as StackedCRBM
     from tsbm.temporal.structured_rtrbm import StructuredRTRBM as StructuredRTRBM
     from tsbm.temporal.trbm import TRBM as TRBM
-    from tsbm.motion.model import MotionModel as MotionModel
-    from tsbm.engine.model_files import load as load
-    from tsbm.temporal.base import TemporalModel as TemporalModel
-    from tsbm.temporal.settings import with_settings as with_settings
 
 # Everything heavy is imported on first use.
 _SUBMODULES = ("datasets", "motion", "testing", "viz")

@@ -91,6 +91,12 @@ def check_the_future_is_unseen(t: Trial) -> None:
     assert_array_equal(t.call("predict", t.x)[:31], t.call("predict", changed)[:31])
 
 
+def check_continuations_start_from_the_seed(t: Trial) -> None:
+    if not t.binary:  # Binary frames are drawn.
+        first = t.generate(gibbs_steps=0, mean_field_steps=t.model.n_prediction_steps)[0]
+        assert_allclose(first, t.call("predict", t.x)[len(t.seed)], rtol=1e-3, atol=1e-3)
+
+
 def check_sequences_stay_apart(t: Trial) -> None:
     together = t.call("predict", [t.x[:33], t.x, t.x[:1]], inputs=[t.inputs[:n] for n in (33, 60, 1)])
     assert_allclose(together[1], t.call("predict", t.x), rtol=1e-3, atol=1e-3)
@@ -163,6 +169,7 @@ CHECKS: list[Callable[[Trial], None]] = [
     check_shapes,
     check_it_learns,
     check_the_future_is_unseen,
+    check_continuations_start_from_the_seed,
     check_sequences_stay_apart,
     check_random_states,
     check_streaming,

@@ -47,7 +47,7 @@ SAME_FIT = {
     "flat inputs": ((X, None, [s[:, 0] for s in SIGNALS]), (X, None, SIGNALS)),
     "one clip's inputs": ((X[0], None, SIGNALS[0]), (X[:1], None, SIGNALS[:1])),
     "a flat series": ((X[0][:, 0].tolist(),), (X[0][:, :1],)),
-    "flat series": (([x[:, 0] for x in X],), ([x[:, :1] for x in X],)),
+    "flat series": (([X[0][:, 0], X[1][1:, 0]],), ([X[0][:, :1], X[1][1:, :1]],)),
 }
 
 

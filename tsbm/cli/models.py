@@ -1,10 +1,9 @@
 """The commands that make and use a model: train, generate, evaluate."""
 
-import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
@@ -64,18 +63,12 @@ def fit_and_save(
     clips: Sequence["Motion"], path: str, name: str | None = None, random_state: int = 0, **settings: int
 ) -> "MotionModel":
     from tsbm.kernels import needs_compiling
-    from tsbm.motion import MotionModel, recipes
+    from tsbm.motion import MotionModel
 
-    temporal: Any = name
-    if settings:
-        # MotionModel takes an instance's epochs as they are; unless given, they follow the amount of data.
-        temporal = recipes.untrained(name, random_state, True)
-        epochs = math.ceil(recipes.Recipe().updates * temporal.batch_size / sum(map(len, clips)))
-        temporal.set_params(**{"n_epochs": epochs} | settings)
     if needs_compiling():
         print("Compiling the kernels for this machine; later runs skip this.", flush=True)
     started = time.perf_counter()
-    model = MotionModel(temporal, random_state=random_state, verbose=True).fit(clips)
+    model = MotionModel(name, random_state=random_state, verbose=True, settings=settings or None).fit(clips)
     print(f"Trained in {time.perf_counter() - started:.1f} s")
     with outputs.writing(path):
         model.save(path)

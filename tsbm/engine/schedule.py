@@ -7,10 +7,11 @@ import numpy as np
 
 from tsbm.engine.assembler import Instruction
 from tsbm.engine.tensors import Indices
-from tsbm.kernels.instructions import LINE, RANDOM_OPS, Op
+from tsbm.kernels.instructions import RANDOM_OPS, Op
 from tsbm.kernels.interpreter import available_threads
 
-SHARE_SECONDS = 1e-6  # A thread pays its way when it gets this much of the average instruction.
+CACHED_WEIGHTS = 250_000
+SHARE_SECONDS = 5e-7  # A thread pays its way when it gets this much of the average instruction.
 
 
 def seconds(instruction: Instruction) -> float:
@@ -26,13 +27,10 @@ def useful_threads(code: Sequence[Instruction]) -> int:
 
 
 def by_columns(instruction: Instruction, n_threads: int) -> bool:
-    """Prefer columns where they divide evenly: a thread then reads and updates only its own weights."""
-
-    def idle_share(size: int, grain: int) -> float:
-        return 1 - size / (n_threads * grain * -(-size // (n_threads * grain)))
-
-    lines_idle = idle_share(instruction.cols, LINE)
-    return instruction.op is not Op.ROW_MAX and lines_idle < idle_share(instruction.rows, 1) + 0.15
+    """Share out the columns where rows are too few to fill a tile, or to pay for reading large weights."""
+    i = instruction
+    large = i.op is Op.PRODUCT and i.blocks is None and i.numbers["inner"] * i.cols > CACHED_WEIGHTS
+    return i.op is not Op.ROW_MAX and i.rows < min(n_threads * (24 if large else 4), i.cols / 4)
 
 
 def phases(code: Sequence[Instruction], n_threads: int) -> Indices:
@@ -63,5 +61,9 @@ def _accesses(i: Instruction, columnwise: bool) -> Iterator[tuple[int, Hashable,
             or (i.op is Op.TRANSPOSE and name == "x")
             or (i.op is Op.PRODUCT and name == ("x" if columnwise else "y"))
         )
-        cut = (columnwise, place.address, place.step, i.cols if columnwise else (i.rows, place.stride))
+        cut: Hashable = (columnwise, place.address, place.step, i.cols if columnwise else (i.rows, place.stride))
+        if i.op is Op.COPY and writes and place.owner.shape != (i.rows, i.cols):
+            # The pieces of a joined matrix do not overlap, and pieces side by side are cut like the whole.
+            beside = not columnwise and len(place.owner) == i.rows
+            cut = (False, place.owner.ctypes.data, 4, (i.rows, place.stride)) if beside else "pieces"
         yield id(place.owner), None if whole else cut, writes

@@ -10,7 +10,6 @@ import numpy as np
 from tsbm.kernels.functions import exp, kernel, log, mix, normal, softplus, uniform
 from tsbm.kernels.instructions import ADAM_SQUARE_DECAY, LINE, Op
 from tsbm.kernels.simd import (
-    LANES,
     Vector,
     load,
     load_index,
@@ -19,6 +18,7 @@ from tsbm.kernels.simd import (
     store,
     store_number,
     where_less,
+    will_write,
 )
 
 
@@ -56,9 +56,11 @@ def elementwise(i: Any, top: int, bottom: int, left: int, right: int, key: np.ui
     op, alpha, beta = i.op, i.alpha, i.beta
     for row in range(top, bottom):
         out, x, y = i.out + row * i.out_stride, i.x + row * i.x_stride, i.y + row * i.y_stride
+        ahead = 2 * i.out_stride if row + 2 < bottom else 0
         row_key = mix(key, (i.salt << 32) + row)
-        for column in range(left, right, LANES):
+        for column in range(left, right, LINE):
             at = 4 * column
+            will_write(out + at + ahead)
             store(out + at, _element(op, load(x + at), load(y + at), alpha, beta, row_key, column))
 
 
@@ -69,7 +71,9 @@ def update(i: Any, top: int, bottom: int, left: int, right: int) -> None:
     for row in range(top, bottom):
         out, x = i.out + row * i.out_stride, i.x + row * i.x_stride
         y, z = i.y + row * i.y_stride, i.z + row * i.z_stride
-        for at in range(4 * left, 4 * right, 4 * LANES):
+        ahead = 2 * i.out_stride if row + 2 < bottom else 0
+        for at in range(4 * left, 4 * right, 4 * LINE):
+            will_write(out + at + ahead)
             weight, gradient = load(out + at), scale * load(x + at)
             if adam:
                 mean = momentum * load(y + at) + (1 - momentum) * gradient
@@ -87,14 +91,17 @@ def update(i: Any, top: int, bottom: int, left: int, right: int) -> None:
 @kernel
 def copy(i: Any, top: int, bottom: int, left: int, right: int, step: int) -> None:
     """Unlike the other kernels, stay within the columns: neither side need be padded."""
-    whole = right - (right - left) % LANES
+    last = 4 * (right - LINE)  # The last vector may overlap the one before.
     for row in range(top, bottom):
         picked = load_index(i.y + step * i.y_stride + 8 * row) if i.y else row
         out, x = i.out + step * i.out_step + row * i.out_stride, i.x + picked * i.x_stride
-        for at in range(4 * left, 4 * whole, 4 * LANES):
-            store(out + at, load(x + at))
-        for at in range(4 * whole, 4 * right, 4):
-            store_number(out + at, load_number(x + at))
+        if right - left >= LINE:
+            for at in range(4 * left, last, 4 * LINE):
+                store(out + at, load(x + at))
+            store(out + last, load(x + last))
+        else:
+            for at in range(4 * left, 4 * right, 4):
+                store_number(out + at, load_number(x + at))
 
 
 @kernel

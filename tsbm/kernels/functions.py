@@ -46,7 +46,8 @@ def log(x: Vector) -> Vector:
     mantissa = from_bits(bits_of(x) - exponent)
     s = (mantissa - 1) / (mantissa + 1)
     t = s * s
-    return from_signed(exponent) * (np.log(2.0) / 2**23) + s * (2 + t * (2 / 3 + t * (2 / 5 + t * 0.2958)))
+    series = s * (2 + t * (2 / 3 + t * (2 / 5 + t * 0.2958)))
+    return where_less(0.0, x, from_signed(exponent) * (np.log(2.0) / 2**23) + series, np.nan)
 
 
 @kernel

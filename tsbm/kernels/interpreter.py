@@ -21,7 +21,7 @@ from tsbm.kernels.threads import COUNTER_BYTES, FLUSH_DENORMALS, finish_share, n
 
 @kernel
 def _execute(i: Any, step: int, key: np.uint64, share: int, n_threads: int) -> None:
-    top, bottom, left, right = np.int64(0), i.rows, np.int64(0), i.cols
+    top, bottom, left, right = types.int64(0), i.rows, types.int64(0), i.cols
     if n_threads > 1 and i.by_columns:
         lines = (i.cols + LINE - 1) // LINE
         left = LINE * ((lines * share + n_threads - 1) // n_threads)

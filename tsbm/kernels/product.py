@@ -9,29 +9,31 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 
 from tsbm.kernels.functions import kernel
 from tsbm.kernels.instructions import BLOCK_FIELDS
 from tsbm.kernels.simd import (
     ADDRESS,
     FLOAT,
-    FLOATS,
     FUSE,
-    LANES,
-    REGISTERS,
-    VECTOR_BYTES,
-    WORD,
     address,
     call,
     load_index,
     number,
     pointer,
+    prefetch,
     primitive,
     read,
     spread,
 )
+
+_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
+FLOATS, VECTOR_BYTES = ir.VectorType(FLOAT, LANES), 4 * LANES
 
 TILE_ROWS, TILE_VECTORS = 6, 4 if REGISTERS == 32 else 2
 ROW_VECTORS = 12  # sums held while a single row is multiplied
@@ -56,22 +58,21 @@ class _Tile:
         index = ADDRESS(index) if isinstance(index, int) else index
         return b.add(b.add(base, b.mul(index, stride)), ADDRESS(vector * VECTOR_BYTES))
 
-    def prefetch(self, base: Any, index: Any, stride: Any, skipped: int = 0) -> None:
-        for vector in range(skipped, skipped + self.n_vectors, 64 // VECTOR_BYTES):
-            line = pointer(self.builder, self.at(base, index, stride, vector), ir.IntType(8))
-            call(self.builder, "llvm.prefetch.p0", ir.VoidType(), line, WORD(0), WORD(2), WORD(1))
+    def prefetch(self, base: Any, index: Any, stride: Any, to_write: bool) -> None:
+        for vector in range(0, self.n_vectors, 64 // VECTOR_BYTES):
+            prefetch(self.builder, self.at(base, index, stride, vector), to_write)
 
     def add_term(self, k: Any, x: Any, x_stride: Any, x_step: Any, y: Any, y_stride: Any) -> None:
         b = self.builder
         ys = [read(b, self.at(y, k, y_stride, vector), FLOATS) for vector in range(self.n_vectors)]
         for row, sums in enumerate(self.sums):
-            factor = spread(b, read(b, self.at(self.at(x, k, x_step), row, x_stride), FLOAT))
+            factor = spread(b, read(b, self.at(self.at(x, k, x_step), row, x_stride), FLOAT), LANES)
             for total, term in zip(sums, ys, strict=True):
                 b.store(b.fadd(b.load(total), b.fmul(factor, term, flags=FUSE), flags=FUSE), total)
 
     def write(self, alpha: Any, beta: Any, z: Any, z_stride: Any, out: Any, out_stride: Any) -> None:
         b = self.builder
-        alpha, beta = spread(b, alpha), spread(b, beta)
+        alpha, beta = spread(b, alpha, LANES), spread(b, beta, LANES)
         with b.if_else(b.icmp_signed("!=", z, ADDRESS(0))) as branches:
             for branch, adds in zip(branches, (True, False), strict=True):
                 with branch:
@@ -112,14 +113,15 @@ _RESULT = (number, number, address, address, address, address)  # the arguments 
 @primitive(types.void, *[address] * 8, *_RESULT)
 def _tile(builder: Any, n_rows: Any, n_vectors: Any, depth: Any, *arguments: Any) -> None:
     factors, result = arguments[:5], arguments[5:]
+    next_strip = builder.add(factors[-2], ADDRESS(TILE_VECTORS * VECTOR_BYTES))
 
     def emit(rows: int, vectors: int) -> None:
         tile = _Tile(builder, rows, vectors)
         for row in range(rows):
-            tile.prefetch(result[-2], row, result[-1])
+            tile.prefetch(result[-2], row, result[-1], to_write=True)
         with cgutils.for_range(builder, depth) as k:
             tile.add_term(k.index, *factors)
-            tile.prefetch(factors[-2], k.index, factors[-1], skipped=vectors)
+            tile.prefetch(next_strip, k.index, factors[-1], to_write=False)
         tile.write(*result)
 
     _for_each_size(

@@ -1,5 +1,6 @@
-"""One vector register as a Numba type, so that kernels are written as arithmetic on whole vectors.
+"""A cache line of floats as a Numba type, so that kernels are written as arithmetic on whole vectors.
 
+Where registers are narrower, LLVM works on several at once, which hides their latency.
 Memory is reached by byte address and is never bounds-checked: see `instructions` for the layout.
 """
 
@@ -9,25 +10,21 @@ from inspect import Parameter, Signature
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import config, types
-from numba.core.codegen import get_host_cpu_features
+from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from tsbm.kernels.instructions import LINE
 
 Vector: TypeAlias = Any
 
-_FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
-REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
-VECTOR_BYTES = 4 * LANES
-
 FLOAT, WORD, ADDRESS = ir.FloatType(), ir.IntType(32), ir.IntType(64)
-FLOATS, WORDS = ir.VectorType(FLOAT, LANES), ir.VectorType(WORD, LANES)
+FLOATS, WORDS = ir.VectorType(FLOAT, LINE), ir.VectorType(WORD, LINE)
 FUSE = ("contract",)  # Allows fused multiply-adds; unlike full fast-math, it keeps NaN.
 
 
 class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, scalar: Any, llvm: Any) -> None:
-        super().__init__(f"{scalar}x{LANES}")
+        super().__init__(f"{scalar}x{LINE}")
         self.scalar, self.llvm = scalar, llvm
 
 
@@ -44,9 +41,9 @@ def read(builder: Any, at: Any, kind: Any) -> Any:
     return builder.load(pointer(builder, at, kind), align=4)
 
 
-def spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, WORD(0))
-    return builder.shuffle_vector(first, first, WORDS(None))
+def spread(builder: Any, scalar: Any, lanes: int = LINE) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, lanes)(ir.Undefined), scalar, WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(WORD, lanes)(None))
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -117,12 +114,22 @@ load_index = primitive(address, address)(lambda b, at: read(b, at, ADDRESS))
 store = primitive(types.void, address, floats)(lambda b, at, x: b.store(x, pointer(b, at, FLOATS), align=4))
 store_number = primitive(types.void, address, number)(lambda b, at, x: b.store(x, pointer(b, at, FLOAT)))
 
-lane_numbers = primitive(words)(lambda _: WORDS(list(range(LANES))))
+
+
+def prefetch(builder: Any, at: Any, to_write: bool) -> None:
+    line = pointer(builder, at, ir.IntType(8))
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, WORD(int(to_write)), WORD(2), WORD(1))
+
+
+# A line that another core has read must be won back before it is written, which takes a while.
+will_write = primitive(types.void, address)(lambda b, at: prefetch(b, at, to_write=True))
+
+lane_numbers = primitive(words)(lambda _: WORDS(list(range(LINE))))
 bits_of = primitive(words, floats)(lambda b, x: b.bitcast(x, WORDS))
 from_bits = primitive(floats, words)(lambda b, x: b.bitcast(x, FLOATS))
 from_signed = primitive(floats, words)(lambda b, x: b.sitofp(x, FLOATS))
-sqrt = primitive(floats, floats)(lambda b, x: call(b, f"llvm.sqrt.v{LANES}f32", FLOATS, x))
-absolute = primitive(floats, floats)(lambda b, x: call(b, f"llvm.fabs.v{LANES}f32", FLOATS, x))
+sqrt = primitive(floats, floats)(lambda b, x: call(b, f"llvm.sqrt.v{LINE}f32", FLOATS, x))
+absolute = primitive(floats, floats)(lambda b, x: call(b, f"llvm.fabs.v{LINE}f32", FLOATS, x))
 
 
 @primitive(floats, floats, floats, floats, floats)

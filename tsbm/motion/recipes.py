@@ -29,16 +29,28 @@ _COMMON = {
     "order": 4,
     "variance": 1.0,
     "history_noise": 0.4,
+    "init": "random",
     "batch_size": 100,
     "schedule": "cosine",
     "validation_fraction": 0.0,
 }
 # The hidden biases learn slowly: once they saturate the units, motion comes in jerks.
+_DIRECT = {"n_hidden": 200, "learning_rate": {"default": 2e-3, "B": 5e-4}}
+_FACTORED = {"n_hidden": 96, "n_factors": 128, "learning_rate": {"default": 3e-3, "Bp": 5e-4, "Bh": 5e-4}}
+_RECURRENT = _DIRECT | {"n_hidden": 128, "batch_size": 12, "n_steps_unrolled": 10}
 RECIPES = {
-    "crbm": Recipe({"n_hidden": 200, "learning_rate": {"default": 2e-3, "B": 5e-4}}),
-    "factored-crbm": Recipe(
-        {"n_hidden": 96, "n_factors": 128, "learning_rate": {"default": 3e-3, "Bp": 5e-4, "Bh": 5e-4}}
-    ),
+    "crbm": Recipe(_DIRECT),
+    "factored-crbm": Recipe(_FACTORED),
+    "stacked-crbm": Recipe({"n_hidden": 64, "order": 3}),
+    "gated-crbm": Recipe(_DIRECT | {"n_hidden": 100, "n_factors": 32}),
+    "hierarchical-fcrbm": Recipe({"n_hidden": 128, "order": 3, "variance": 0.2, "learning_rate": 3e-3}),
+    "implicit-mixture-crbm": Recipe({"n_hidden": 48}),
+    "trbm": Recipe(_RECURRENT),
+    "rtrbm": Recipe(_RECURRENT),
+    "structured-rtrbm": Recipe(_RECURRENT),
+    "iotrbm": Recipe(_DIRECT | {"input_order": 1}),
+    "factored-iotrbm": Recipe(_FACTORED | {"input_order": 1}),
+    "rnn-rbm": Recipe(_RECURRENT | {"n_recurrent": 96}),
 }
 SAMPLING = {"gibbs_steps": 4, "mean_field_steps": 6}
 
@@ -67,7 +79,7 @@ def untrained(model: Any, random_state: Any, verbose: bool, settings: Mapping[st
         standardize=False, random_state=own_state, verbose=verbose or model.verbose
     )
     fresh.set_params(**(settings or {})).check_settings()
-    if fresh.visible != "gaussian":
+    if fresh.visible == "binary":
         raise TsbmError(f"Poses are real numbers; use visible='gaussian', not {fresh.visible!r}.")
     return fresh
 
@@ -85,7 +97,7 @@ def train(temporal: Any, cues: Cues, passages: list[list[Passage]], updates: int
     repeats = np.maximum(np.rint(wanted / sizes), 1).astype(int)
     if updates:
         extra = min(max(math.sqrt(sizes.sum() / _LARGE), 1), _MOST_EXTRA_UPDATES)
-        n_epochs = updates * extra * temporal.batch_size / int(sizes @ repeats)
+        n_epochs = updates * extra * temporal.batch_size * temporal.n_unrolled / int(sizes @ repeats)
         temporal.set_params(n_epochs=max(1, round(n_epochs)))
     sequences, labels, inputs, random = [], [], [], np.random.default_rng(0)
     for gait, (group, times) in enumerate(zip(passages, repeats, strict=True)):

@@ -17,9 +17,11 @@ from tsbm.temporal.imputation import impute
 from tsbm.temporal.rollout import Draw, Rollout, Stream
 from tsbm.temporal.scan import Scan
 from tsbm.temporal.scoring import sequence_likelihood
-from tsbm.temporal.sequences import Array, as_frames, as_sequences, is_one_sequence
+from tsbm.temporal.sequences import Array, is_one_sequence, named_sequences
 from tsbm.temporal.styles import one_for_each
 from tsbm.temporal.windows import Context, Reel, Track
+
+OVERFLOW = "the result overflowed; give data in the units that the model was fitted on."
 
 
 class TemporalModel(TemporalCore):
@@ -112,9 +114,9 @@ class TemporalModel(TemporalCore):
 
     def score(self, x: Any, y: Any = None, inputs: Any = None) -> float:
         """Return minus the one-step error: squared, summed over features, averaged over frames, then sequences."""
-        sequences = list(as_sequences(x).values())
-        styles, signals = one_for_each(y, len(sequences), "y"), one_for_each(inputs, len(sequences), "inputs")
-        pairs = zip(sequences, self.predict(sequences, style=styles, inputs=signals), strict=True)
+        predicted = self.predict(x, style=y, inputs=inputs)
+        sequences = [self._as_frames(frames, name) for name, frames in named_sequences(x).items()]
+        pairs = zip(sequences, [predicted] if is_one_sequence(x) else predicted, strict=True)
         return -float(np.mean([np.square(true - guess)[1:].sum(axis=1).mean() for true, guess in pairs]))
 
     def log_likelihood(
@@ -133,7 +135,8 @@ class TemporalModel(TemporalCore):
 
         It is exact where a layer has at most 14 binary units, unless `method` is "ais". Otherwise each frame gets
         `n_chains` of annealed importance sampling, `n_steps` long, and with `reverse` as many back from the data.
-        First frames are left out, as in `predict`, unless the model has `order` 0.
+        First frames are left out, as in `predict`, unless the model has `order` 0. So is a feature that was
+        constant in training.
         """
         check_choice("method", method, ("auto", "ais"))
         check_count("n_chains", n_chains, least=2)
@@ -147,7 +150,9 @@ class TemporalModel(TemporalCore):
         result = sequence_likelihood(
             self, reel, Annealing(n_chains, n_steps, reverse, method == "ais", logits, rng)
         )
-        # A density on unit scale is thinner in the caller's units. A constant feature keeps its own units.
+        if not np.isfinite(result.value):
+            raise DivergenceError(OVERFLOW)
+        # A density on unit scale is thinner in the caller's units.
         stretch = float(np.log(self.scale_[self.scale_ > 0]).sum())
         backward = None if result.reverse is None else result.reverse - stretch
         return replace(result, value=result.value - stretch, reverse=backward)
@@ -155,10 +160,9 @@ class TemporalModel(TemporalCore):
     def impute(self, x: Any, *, style: Any = None, inputs: Any = None) -> Array:
         """Return one sequence with each NaN filled in, from the frames before and the rest of its own frame."""
         self._check_fitted()
-        frames = as_frames(x, "the sequence", self.n_features_in_, allow_nan=True)
+        frames = self._as_frames(x, "the sequence", allow_nan=True)
         known = ~np.isnan(frames)
         typical = np.where(known, frames, self.rates_ if self.visible == "binary" else self.mean_)
-        self._check_range(typical, "the sequence")
         filled = impute(self, self._track(typical, style, inputs), known)
         return np.where(known, frames, self.scaling.undo(filled, like=frames))
 
@@ -167,8 +171,7 @@ class TemporalModel(TemporalCore):
 
     def _as_seed(self, seed: Any) -> Array:
         self._check_fitted()
-        frames = as_frames(seed, "the seed", self.n_features_in_)
-        self._check_range(frames, "the seed")
+        frames = self._as_frames(seed, "the seed")
         if len(frames) < self.n_seed_frames:
             raise TsbmError(f"the seed has {len(frames)} frames; give at least {self.n_seed_frames}.")
         return frames
@@ -222,17 +225,14 @@ class TemporalModel(TemporalCore):
 
         (values,) = Scan(self, w, reel, reel.starts, reel.starts + reel.lengths, formula).run()
         if not np.isfinite(values).all():
-            raise DivergenceError(
-                "the result overflowed; give data in the units that the model was fitted on."
-            )
+            raise DivergenceError(OVERFLOW)
         results = list(map(finish, np.split(values, np.cumsum(reel.lengths)[:-1]), sequences))
         return results[0] if is_one_sequence(x) else results
 
     def _read(self, x: Any, style: Any, inputs: Any) -> tuple[list[Array], Reel]:
         self._check_fitted()
-        named = as_sequences(x, n_features=self.n_features_in_)
-        for name, frames in named.items():
-            self._check_range(frames, name)
-        styles = [style] if is_one_sequence(x) else one_for_each(style, len(named), "style")
-        parts = zip(named.values(), styles, one_for_each(inputs, len(named), "inputs"), strict=True)
-        return list(named.values()), self.reel([self._track(*part) for part in parts])
+        named = {name: self._as_frames(frames, name) for name, frames in named_sequences(x).items()}
+        styles = [style] if is_one_sequence(x) else one_for_each(style, x, len(named), "style")
+        return list(named.values()), self._reel_of(
+            named, styles, one_for_each(inputs, x, len(named), "inputs")
+        )

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any, ClassVar, Self
 
@@ -15,7 +15,15 @@ from tsbm.engine.units import Binary, Gaussian, Units
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.errors import TsbmError
 from tsbm.temporal.fitting import Fitting, Stage
-from tsbm.temporal.sequences import Array, Scaling, as_frames, as_sequences
+from tsbm.temporal.sequences import (
+    Array,
+    Scaling,
+    about,
+    as_frames,
+    column_names,
+    in_column_order,
+    named_sequences,
+)
 from tsbm.temporal.settings import Settings
 from tsbm.temporal.starts import start_from_data
 from tsbm.temporal.styles import Styles, one_for_each
@@ -84,7 +92,7 @@ class TemporalCore(Settings, ABC):
         self.check_settings()
         before = dict(vars(self))
         try:
-            self._fit(as_sequences(sequences), y, inputs)
+            self._fit(sequences, y, inputs)
         except BaseException:
             self.__dict__ = before  # A failed fit leaves the model as it was.
             raise
@@ -141,39 +149,57 @@ class TemporalCore(Settings, ABC):
             layout["log_sigma"] = self.log_sigma(self.n_features_in_)
         return layout
 
-    def _fit(self, named: dict[str, Array], y: Any, inputs: Any) -> None:
-        sequences = list(named.values())
+    def _fit(self, sequences: Any, y: Any, inputs: Any) -> None:
+        given = named_sequences(sequences)
+        name, first = next(iter(given.items()))
+        self.n_features_in_, self.columns_ = as_frames(first, name).shape[1], column_names(first)
+        named = {name: self._as_frames(x, name) for name, x in given.items()}
         for name, x in named.items():
-            self._check_range(x, name)
             if len(x) <= self.n_seed_frames and self.order:
                 raise TsbmError(
                     f"{name} has {len(x)} frames, but order={self.order} needs at least {self.n_seed_frames + 1}; "
                     "leave it out, or lower the order."
                 )
-        y, inputs = one_for_each(y, len(named), "y"), one_for_each(inputs, len(named), "inputs")
-        self.n_features_in_ = sequences[0].shape[1]
-        standardizes = self.standardize and self.visible != "binary"
-        self.mean_, self.scale_ = astuple(
-            Scaling.of(sequences) if standardizes else Scaling.none(self.n_features_in_)
+        y, inputs = (
+            one_for_each(y, sequences, len(named), "y"),
+            one_for_each(inputs, sequences, len(named), "inputs"),
         )
-        styles = Styles.learn(y, [len(x) for x in sequences])
-        self.styles_, (self.style_mean_, self.style_scale_) = styles.labels, astuple(styles.scaling)
-        signals = (
-            None if inputs[0] is None else list(as_sequences(list(map(np.asarray, inputs)), "input").values())
-        )
-        self.input_mean_, self.input_scale_ = astuple(Scaling.of(signals) if signals else Scaling.none(0))
-
-        reel = self.reel([self._track(*parts) for parts in zip(sequences, y, inputs, strict=True)])
-        self.extent_ = max(1.0, float(np.abs(reel.frames).max()))
-        self.discrete_ = self.visible == "binary" and bool(np.isin(reel.frames, (0, 1)).all())
+        self._learn_scalings(named, y, inputs)
+        reel = self._reel_of(named, y, inputs)
         rng, layout = random_generator(self.random_state), self.layout()
+        fitting, binary = Fitting(self, reel, rng), self.visible == "binary"
+        self.extent_ = max(1.0, float(np.abs(reel.frames).max()))
+        self.discrete_ = binary and bool(((reel.frames == 0) | (reel.frames == 1)).all())
+        self.rates_ = (
+            fitting.some_windows(20_000, 1).mean(axis=(0, 1), dtype=float) if binary else np.zeros(0)
+        )
+
         w = Weights.of({name: weight.initial(rng) for name, weight in layout.items()}, constant=False)
-        self.rates_ = np.concatenate(sequences).mean(axis=0) if self.visible == "binary" else np.zeros(0)
-        fitting = Fitting(self, reel, rng)
         if self.init == "data":
-            start_from_data(self, w, layout, reel, fitting.targets)
+            start_from_data(self, w, layout, fitting)
         self.history_, self.best_epoch_ = fitting.run(w, layout)
         self.weights_ = w.arrays()
+
+    def _learn_scalings(self, named: Mapping[str, Array], y: list[Any], inputs: list[Any]) -> None:
+        standardizes = self.standardize and self.visible != "binary"
+        scaling = Scaling.of(list(named.values())) if standardizes else Scaling.none(self.n_features_in_)
+        self.mean_, self.scale_ = astuple(scaling)
+        styles = Styles.learn(y, {name: len(x) for name, x in named.items()})
+        self.styles_, (self.style_mean_, self.style_scale_) = styles.labels, astuple(styles.scaling)
+        signals: list[Array] = []
+        for name, signal in zip(named, inputs, strict=True):
+            if inputs[0] is not None:
+                signals.append(
+                    as_frames(signal, f"the input of {name}", signals[0].shape[1] if signals else None)
+                )
+        self.input_mean_, self.input_scale_ = astuple(Scaling.of(signals) if signals else Scaling.none(0))
+
+    def _reel_of(self, named: Mapping[str, Array], styles: list[Any], inputs: list[Any]) -> Reel:
+        tracks = []
+        for (name, x), style, signal in zip(named.items(), styles, inputs, strict=True):
+            with about(name):
+                tracks.append(self._track(x, style, signal))
+        return self.reel(tracks)
 
     def _check_fitted(self) -> None:
         super()._check_fitted()
@@ -190,12 +216,14 @@ class TemporalCore(Settings, ABC):
         if not self.mean_.shape == self.scale_.shape == (self.n_features_in_,):
             raise ValueError("the scaling does not fit the features")
 
-    def _check_range(self, x: Array, name: str) -> None:
-        if self.visible == "binary" and not 0 <= x.min() <= x.max() <= 1:
+    def _as_frames(self, given: Any, name: str, allow_nan: bool = False) -> Array:
+        x = as_frames(in_column_order(given, self.columns_, name), name, self.n_features_in_, allow_nan)
+        if self.visible == "binary" and ((x < 0) | (x > 1)).any():
             raise TsbmError(
-                f"{name} runs from {x.min():g} to {x.max():g}, but binary units take 0 to 1; "
+                f"{name} runs from {np.nanmin(x):g} to {np.nanmax(x):g}, but binary units take 0 to 1; "
                 "rescale it, or use visible='gaussian'."
             )
+        return x
 
     def _track(self, x: Array, style: Any, inputs: Any) -> Track:
         return Track(self.scaling.apply(x), self.style_rows(style, len(x)), self.input_rows(inputs, len(x)))

@@ -49,10 +49,10 @@ class Fitting:
         self.firsts = reel.starts + (model.n_seed_frames if model.order else 0)
         self.ends = reel.starts + reel.lengths
         self.stops = self.ends - ((self.ends - self.firsts) * model.validation_fraction).astype(np.int64)
-        self.targets = positions_in(self.firsts, self.stops)
         # A recurrent model learns from stretches of frames, any other from single ones.
         self.stretch = min(model.n_unrolled, int((self.stops - self.firsts).max()))
-        n_stretches = -(-len(self.targets) // self.stretch)
+        self._starts, self._earliest, self._latest = _tiling(self.firsts, self.stops, self.stretch)
+        n_stretches = len(self._starts)
         rows = min(model.batch_size, n_stretches)
         self.picks = np.zeros((-(-n_stretches // rows), rows), np.int64)
         self.variance = float(reel.frames.var(axis=0).sum()) or 1.0
@@ -67,7 +67,11 @@ class Fitting:
             settings = (m.optimizer, m.learning_rate, m.momentum, m.weight_decay, m.schedule)
             optimizer = Optimizer(*settings, stage.n_epochs or m.n_epochs, steps_per_epoch=len(self.picks))
             monitor = Monitor(self._validation(w, stage), m.patience if stage.is_last else None)
-            trained = {name: weight for name, weight in layout.items() if name in (stage.weights or layout)}
+            trained = {
+                name: weight
+                for name, weight in layout.items()
+                if stage.weights is None or name in stage.weights
+            }
             objective, key = self.objective(w, stage, optimizer.progress), int(self.rng.integers(2**63))
             train(
                 w,
@@ -85,16 +89,21 @@ class Fitting:
                 history.setdefault(name, []).extend(values)
         return history, best_epoch
 
+    def some_windows(self, at_most: int, length: int) -> Floats:
+        """Return training windows, evenly spread, (windows, length, features)."""
+        targets = positions_in(self.firsts, self.stops)
+        return self.reel.windows(targets[:: -(-len(targets) // at_most)], length)
+
     def shuffle(self, chain_ends: list[Floats]) -> None:
         for later, ends in enumerate(chain_ends):
+            within = self.picks + later < self.stops[np.searchsorted(self.stops, self.picks, side="right")]
             if self.chains:
-                self.chains.write(self.picks + later, ends)
-        picks = np.resize(self.rng.permutation(self.targets), self.picks.shape)
+                self.chains.write(self.picks[within] + later, ends[within])
+        starts = self._starts
         if self.stretch > 1:
-            track = np.searchsorted(self.stops, picks, side="right")
-            latest = np.maximum(self.stops[track] - self.stretch, self.firsts[track])
-            picks = np.clip(picks - self.stretch // 2, self.firsts[track], latest)
-        self.picks[:] = picks
+            shifts = self.rng.integers(self.stretch, size=len(starts)) - self.stretch // 2
+            starts = np.clip(starts + shifts, self._earliest, self._latest)
+        self.picks[:] = np.resize(self.rng.permutation(starts), self.picks.shape)
 
     def objective(self, w: Weights, stage: Stage, progress: Tensor) -> Objective:
         model, state = self.model, self.model.initial_state(w)
@@ -171,3 +180,13 @@ class Fitting:
 
         scan = Scan(self.model, w, self.reel, warm_from, ends, error)
         return lambda: float(scan.run()[0][scored].mean(dtype=np.float64)) / self.variance
+
+
+def _tiling(firsts: Indices, stops: Indices, stretch: int) -> tuple[Indices, Indices, Indices]:
+    """Cover each track evenly with stretches. Return their starts, and how far back and on each may shift."""
+    counts = -(-(stops - firsts) // stretch)
+    number = positions_in(np.zeros_like(counts), counts)
+    first, last, count = (x.repeat(counts) for x in (firsts, np.maximum(stops - stretch, firsts), counts))
+    starts = first + number * (last - first) // np.maximum(count - 1, 1)
+    at_an_end = (number == 0) | (number == count - 1)  # These stay, or the ends would seldom be seen.
+    return starts, np.where(at_an_end, starts, first), np.where(at_an_end, starts, last)

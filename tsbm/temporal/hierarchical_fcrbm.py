@@ -21,7 +21,8 @@ class HierarchicalFCRBM(FactoredCRBM):
     """A style-gated `FactoredCRBM` over the hidden probabilities of a CRBM that has no `A`.
 
     Without `A`, a frame follows from its hidden vector alone. So to blend styles, the top runs once in each,
-    the hidden vectors are mixed, and the mix is decoded. Real-valued styles gate the top directly.
+    the hidden vectors are mixed, and the mix is decoded. Real-valued styles gate the top directly, as blends
+    also do in `log_likelihood`.
     A seed needs `2 * order` frames. The top's weights are named "top.Wv" and so on.
     """
 

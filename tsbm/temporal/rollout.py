@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsbm.engine.program import Program, evaluate
 from tsbm.engine.machine import Machine
+from tsbm.engine.program import Program, evaluate
 from tsbm.engine.tensors import Feed, Floats, Tensor, Variable
 from tsbm.engine.weights import Weights
 from tsbm.errors import DivergenceError, TsbmError
@@ -53,7 +53,10 @@ class Rollout:
                 model, w, reel, reel.starts, reel.lengths, lambda c, frame: model.advance(w, c, frame)
             )
             state = [for_each_run(values[-1]) for values in scan.run()]
-        past, now = for_each_run(reel.windows(reel.lengths - 1, reel.order).ravel()), np.arange(max_frames)[:, None]
+        past, now = (
+            for_each_run(reel.windows(reel.lengths - 1, reel.order).ravel()),
+            np.arange(max_frames)[:, None],
+        )
         context = Context(
             past,
             Feed(self._style, now) if self._style.size else None,

@@ -46,9 +46,7 @@ class RTRBM(Recurrent):
         biases, W = self.with_window(w, context, w.a, context.state[0]), self.visible_links(w, w.W)
         if self.visible != "spike_slab":
             return RBM(self.units(w), Dense(W), *biases)
-        return SpikeSlab(
-            W, self.visible_links(w, w.P + column_sums(W * w.W)), w.m, exp(w.log_sigma), *biases
-        )
+        return SpikeSlab(W, self.visible_links(w, w.P + column_sums(W * w.W)), w.m, exp(w.log_sigma), *biases)
 
     def advance(self, w: Weights, context: Context, frame: Tensor) -> tuple[Tensor, ...]:
         return (w.b + self.conditional(w, context).features(frame) @ self.hidden_links(w, w.U),)

@@ -1,6 +1,7 @@
 """Checks the sequences that a user passes, and brings them to unit scale and back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +14,19 @@ from tsbm.errors import TsbmError
 Array = NDArray[np.floating[Any]]
 
 
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Say in any refusal which sequence it is about."""
+    try:
+        yield
+    except TsbmError as error:
+        raise TsbmError(f"{name}: {error}") from None
+
+
 def is_one_sequence(given: Any) -> bool:
     if isinstance(given, list | tuple):
-        return len(given) > 0 and np.ndim(given[0]) < 2 and not isinstance(given[0], np.ndarray)
+        first = given[0] if given else [[]]
+        return np.isscalar(first) or (isinstance(first, list | tuple) and all(map(np.isscalar, first)))
     if hasattr(given, "__array__"):
         return np.ndim(given) < 3 and not (np.ndim(given) == 1 and np.asarray(given).dtype == object)
     return not isinstance(given, Iterable) or isinstance(given, str)
@@ -45,24 +56,38 @@ def as_frames(given: Any, name: str, n_features: int | None = None, allow_nan: b
     return frames
 
 
-def as_sequences(given: Any, name: str = "sequence", n_features: int | None = None) -> dict[str, Array]:
+def named_sequences(given: Any) -> dict[str, Any]:
     """Return each sequence under the name that messages call it by.
 
     Takes one array, several, or a mapping of them such as a Store.
     """
-    if isinstance(given, Mapping):
-        named: Iterable[tuple[str, Any]] = ((f"{name} {key!r}", value) for key, value in given.items())
-    elif is_one_sequence(given):
-        named = [(f"the {name}", given)]
-    else:
-        named = ((f"{name} {index}", value) for index, value in enumerate(given))
-    sequences = {}
-    for title, value in named:
-        sequences[title] = as_frames(value, title, n_features)
-        n_features = sequences[title].shape[1]
-    if not sequences:
-        raise TsbmError(f"no {name} was given; pass a (frames, features) array, or a list of them.")
-    return sequences
+    if is_one_sequence(given) and not isinstance(given, Mapping):
+        return {"the sequence": given}
+    pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+    named = {f"sequence {key!r}": value for key, value in pairs}
+    if not named:
+        raise TsbmError("no sequence was given; pass a (frames, features) array, or a list of them.")
+    shapes = {x.shape if isinstance(x, np.ndarray) else () for x in named.values()}
+    if isinstance(given, list | tuple) and len(given) > 1 and [len(shape) for shape in shapes] == [1]:
+        raise TsbmError(
+            f"{len(given)} flat arrays of one length could be frames or sequences; "
+            "stack frames into one array, or reshape each sequence to (frames, 1)."
+        )
+    return named
+
+
+def column_names(given: Any) -> list[str] | None:
+    return [str(name) for name in given.columns] if hasattr(given, "columns") else None
+
+
+def in_column_order(given: Any, columns: list[str] | None, name: str) -> Any:
+    """Match a DataFrame's columns by name to those that the model was fitted on."""
+    own = column_names(given)
+    if own is None or columns is None or own == columns:
+        return given
+    if sorted(own) != sorted(set(columns)):
+        raise TsbmError(f"{name} has the columns {', '.join(own)}, but the model's are {', '.join(columns)}.")
+    return np.asarray(given)[:, [own.index(column) for column in columns]]
 
 
 @dataclass(frozen=True)

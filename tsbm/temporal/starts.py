@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tsbm.engine.tensors import Indices
 from tsbm.engine.weights import Weight, Weights
+from tsbm.temporal.fitting import Fitting
 from tsbm.temporal.sequences import Array
-from tsbm.temporal.windows import Reel
 
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
@@ -18,7 +17,7 @@ RIDGE = 1e-3
 
 
 def start_from_data(
-    model: "TemporalCore", w: Weights, layout: Mapping[str, Weight], reel: Reel, targets: Indices
+    model: "TemporalCore", w: Weights, layout: Mapping[str, Weight], fitting: Fitting
 ) -> None:
     """Start binary units at their base rates, and real ones as a regression on each one's own past."""
     roles = {name: weight.role for name, weight in layout.items() if weight.role}
@@ -27,7 +26,7 @@ def start_from_data(
         for name in (name for name, role in roles.items() if role == "visible bias"):
             w[name].value[:] = np.log(rates / (1 - rates))
     elif "autoregression" in roles.values():
-        windows = reel.windows(targets[:: -(-len(targets) // WINDOWS)], model.order + 1)
+        windows = fitting.some_windows(WINDOWS, model.order + 1)
         slopes, intercepts, deviations = _own_past_regression(windows, model.history_noise)
         for name, role in roles.items():
             if role == "autoregression":
@@ -39,13 +38,21 @@ def start_from_data(
 
 
 def _own_past_regression(windows: Array, noise: float) -> tuple[Array, Array, Array]:
-    """From (windows, frames, features), return (features, lags) slopes, intercepts, and what is left over."""
-    means = windows.mean(axis=0, dtype=np.float64).T
-    centred = windows.transpose(2, 1, 0) - means[..., None]
+    """From (windows, frames, features), return (features, lags) slopes, intercepts, and what is left over.
+
+    Burg's method is used because, unlike least squares, it never gives a recurrence that grows.
+    """
+    mean = windows.mean(axis=(0, 1), dtype=np.float64)
+    centred = windows.transpose(2, 1, 0) - mean[:, None, None]
     covariance = centred @ centred.swapaxes(1, 2) / len(windows)
-    ridge = noise**2 + RIDGE * covariance[:, -1:, -1:] + 1e-12
-    with_frame = covariance[:, :-1, -1]
-    lags = covariance[:, :-1, :-1] + ridge * np.eye(with_frame.shape[1])
-    slopes = np.linalg.solve(lags, with_frame[..., None])[..., 0]
-    left_over = covariance[:, -1, -1] - (slopes * with_frame).sum(axis=1)
-    return slopes, means[:, -1] - (slopes * means[:, :-1]).sum(axis=1), np.sqrt(left_over.clip(0))
+    n_features, length, _ = covariance.shape
+    noisy = covariance + (noise**2 + RIDGE * covariance[:, -1:, -1:] + 1e-12) * np.eye(length)
+    # Each error is kept as a filter over the window, so that the frames are not gone through again.
+    forward = backward = np.broadcast_to(np.eye(length), covariance.shape)
+    for _ in range(length - 1):
+        forward, backward = forward[:, 1:], backward[:, :-1]
+        power = sum(((error @ noisy) * error).sum(axis=(1, 2)) for error in (forward, backward))
+        reflection = (2 * ((forward @ noisy) * backward).sum(axis=(1, 2)) / power).reshape(n_features, 1, 1)
+        forward, backward = forward - reflection * backward, backward - reflection * forward
+    slopes, left_over = -forward[:, 0, :-1], ((forward @ covariance) * forward).sum(axis=(1, 2))
+    return slopes, mean * (1 - slopes.sum(axis=1)), np.sqrt(left_over.clip(0))

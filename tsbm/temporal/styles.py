@@ -8,7 +8,7 @@ import numpy as np
 
 from tsbm.engine.tensors import Floats
 from tsbm.errors import TsbmError
-from tsbm.temporal.sequences import Array, Scaling, as_frames
+from tsbm.temporal.sequences import Array, Scaling, about, as_frames
 
 Label = str | int
 
@@ -25,24 +25,25 @@ class Styles:
         return len(self.scaling.mean)
 
     @classmethod
-    def learn(cls, y: Sequence[Any], lengths: Sequence[int]) -> "Styles":
-        """Text and whole numbers are labels; anything else is real."""
+    def learn(cls, y: Sequence[Any], lengths: Mapping[str, int]) -> "Styles":
+        """Take a style for each named sequence. Text and single whole numbers are labels; the rest is real."""
         if all(style is None for style in y):
             return cls(None, Scaling.none(0))
-        for index, style in enumerate(y):
+        cases = list(zip(lengths, lengths.values(), y, strict=True))
+        for name, _, style in cases:
             if style is None:
-                raise TsbmError(
-                    f"sequence {index} has no style in y; give every sequence one, or none of them."
-                )
-        if all(isinstance(style, Mapping) or _are_labels(style) for style in y):
+                raise TsbmError(f"{name} has no style in y; give every sequence one, or none of them.")
+        if all(isinstance(style, Mapping) or _are_labels(style, n) for _, n, style in cases):
             found = {label for style in y for label in _labels_in(style)}
             return cls(
                 sorted(found, key=lambda label: (isinstance(label, str), label)), Scaling.none(len(found))
             )
-        width = np.shape(y[0])[-1] if np.ndim(y[0]) > 1 or np.shape(y[0]) not in ((), (lengths[0],)) else 1
-        return cls(
-            None, Scaling.of([_real_rows(style, n, width) for style, n in zip(y, lengths, strict=True)])
-        )
+        width = 1 if np.shape(y[0]) in ((), (cases[0][1],)) else np.shape(y[0])[-1]
+        rows = []
+        for name, n_frames, style in cases:
+            with about(name):
+                rows.append(_real_rows(style, n_frames, width))
+        return cls(None, Scaling.of(rows))
 
     def rows(self, style: Any, n_frames: int) -> Floats:
         """Return (n_frames, width) for a label, a blend `{label: weight}`, a vector, or one of them a frame."""
@@ -59,17 +60,10 @@ class Styles:
             raise TsbmError(f"the model was fitted with styles, so it needs style=: {wanted}.")
         if self.labels is not None and isinstance(style, Mapping):
             style = self._blend(style)
-        elif self.labels is not None and self._names_labels(style, n_frames):
+        elif self.labels is not None and _are_labels(style, n_frames):
             names, which = np.unique(style, return_inverse=True)
             style = np.array([self._blend({name: 1.0}) for name in names.tolist()])[which]
         return self.scaling.apply(_real_rows(style, n_frames, self.width))
-
-    def _names_labels(self, style: Any, n_frames: int) -> bool:
-        whole_number_weights = np.asarray(style).dtype.kind in "biu" and np.shape(style) not in (
-            (),
-            (n_frames,),
-        )
-        return _are_labels(style) and not whole_number_weights
 
     def _blend(self, weights: Mapping[Label, float]) -> Array:
         labels, row = self.labels or [], np.zeros(self.width)
@@ -86,8 +80,13 @@ class Styles:
         return ", ".join(map(repr, self.labels or []))
 
 
-def one_for_each(y: Any, n_sequences: int, name: str) -> list[Any]:
-    """Split `y` into an entry for each sequence."""
+def one_for_each(y: Any, sequences: Any, n_sequences: int, name: str) -> list[Any]:
+    """Split `y` into an entry for each sequence; by name, if both are mappings with the same keys."""
+    if isinstance(y, Mapping) and isinstance(sequences, Mapping) and set(sequences) <= set(y):
+        return [y[key] for key in sequences]
+    if isinstance(y, Mapping) and isinstance(sequences, Mapping) and not set(y).isdisjoint(sequences):
+        absent = next(key for key in sequences if key not in y)
+        raise TsbmError(f"{name} has no entry for sequence {absent!r}; give one for each sequence.")
     if y is None or np.isscalar(y) or isinstance(y, Mapping):
         return [y] * n_sequences
     entries = list(y.to_numpy() if hasattr(y, "to_numpy") else y)
@@ -100,10 +99,12 @@ def one_for_each(y: Any, n_sequences: int, name: str) -> list[Any]:
     )
 
 
-def _are_labels(style: Any) -> bool:
+def _are_labels(style: Any, n_frames: int) -> bool:
     array = np.asarray(style)
-    is_text = array.dtype == object and all(isinstance(label, str) for label in array.flat)
-    return array.ndim < 2 and (is_text or array.dtype.kind in "Ubiu")
+    is_text = array.dtype.kind == "U" or (
+        array.dtype == object and all(isinstance(x, str) for x in array.flat)
+    )
+    return (is_text and array.ndim < 2) or (array.dtype.kind in "biu" and array.shape in ((), (n_frames,)))
 
 
 def _labels_in(style: Any) -> list[Label]:
