@@ -3,7 +3,8 @@
     pip install ".[benchmark]"
     python benchmarks/speed.py
 
-Each library runs in a process of its own, one after the other. Every figure is the best of five.
+Each library runs in a process of its own, one after the other. Every figure is the best of five, but for
+our fit at the largest size, which is timed once.
 The peers' times leave out compiling and building the windows; ours leave out only Numba's compiling.
 """
 
@@ -41,7 +42,7 @@ def with_tsbm(features: int, order: int, hidden: int, batch: int) -> dict[str, f
         random_state=0,
     )
     return {
-        "train": EPOCHS * n / peer.best_time(lambda: model.fit(x)),
+        "train": EPOCHS * n / peer.best_time(lambda: model.fit(x), repeats=5 if hidden < 1000 else 1),
         "generate": NEW_FRAMES
         / peer.best_time(lambda: model.generate(x[:order], NEW_FRAMES, peer.GIBBS_STEPS)),
     }

@@ -92,3 +92,11 @@ def test_shapes_that_do_not_fit_are_refused_before_any_kernel_runs():
     for attempt in (lambda: x + y, lambda: x @ y, lambda: x.columns(2, 4), lambda: Program([], [(x, y)])):
         with pytest.raises(ValueError, match="shape"):
             attempt()
+
+
+def test_a_normal_draw_is_its_mean_plus_its_deviation_times_fixed_noise():
+    mean, deviation = Variable([[1.0, -2.0]]), Variable([[0.5, 3.0]])
+    draw = t.normal(mean, deviation)
+    x, by_mean, by_deviation = evaluate(draw, *gradients(t.square(draw), [mean, deviation]))
+    assert_allclose(by_mean, 2 * x, rtol=1e-5)
+    assert_allclose(by_deviation, 2 * x * (x - mean.value) / deviation.value, rtol=1e-5)

@@ -1,4 +1,4 @@
-"""Backpropagation through recorded formulas. No gradient flows through a random draw."""
+"""Backpropagation through recorded formulas. Of the random draws, only a normal one lets a gradient through."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -19,10 +19,10 @@ from tsbm.engine.tensors import (
     stacked,
     total,
 )
-from tsbm.kernels.instructions import RANDOM_OPS, Op
+from tsbm.kernels.instructions import Op
 
 Slope = Tensor | float  # A number stands for a matrix full of it, and costs no work.
-_BARRIERS = (*RANDOM_OPS, Op.LESS, Op.ROW_MAX, Form.DETACHED)
+_BARRIERS = (Op.BERNOULLI, Op.UNIFORM, Op.LESS, Op.ROW_MAX, Form.DETACHED)
 
 
 def gradients(loss: Tensor, variables: Sequence[Variable]) -> list[Tensor | None]:
@@ -74,6 +74,8 @@ def _elementwise_slopes(out: Tensor, slope: Slope) -> list[Slope]:
     match out.op:
         case Op.AFFINE:
             return [out.alpha * slope]
+        case Op.NORMAL:
+            return [slope, slope * (out - x) / y]
         case Op.ADD:
             return [out.alpha * slope, out.beta * slope]
         case Op.MULTIPLY:

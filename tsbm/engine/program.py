@@ -118,6 +118,7 @@ class _Code:
         self.seconds = sum(map(schedule.seconds, instructions))
         self._n_threads = schedule.useful_threads(instructions)
         self._phases = schedule.phases(instructions, self._n_threads)
+        self._team = interpreter.Team(self._n_threads)
         rows, salt = [], 0
         for i in instructions:
             salt += i.op in RANDOM_OPS
@@ -132,5 +133,5 @@ class _Code:
         self._table: NDArray[Any] = np.array(rows, INSTRUCTION)
 
     def run(self, steps: range, key: int, clock: int) -> None:
-        n_threads = self._n_threads if len(steps) * self.seconds > THREAD_START_SECONDS else 1
-        interpreter.run(self._table, self._phases, steps, key, clock, n_threads)
+        run = self._team.run if len(steps) * self.seconds > THREAD_START_SECONDS else interpreter.run
+        run(self._table, self._phases, steps, key, clock)

@@ -61,7 +61,12 @@ def _accesses(i: Instruction, columnwise: bool) -> Iterator[tuple[int, Hashable,
             or (i.op is Op.TRANSPOSE and name == "x")
             or (i.op is Op.PRODUCT and name == ("x" if columnwise else "y"))
         )
-        cut: Hashable = (columnwise, place.address, place.step, i.cols if columnwise else (i.rows, place.stride))
+        cut: Hashable = (
+            columnwise,
+            place.address,
+            place.step,
+            i.cols if columnwise else (i.rows, place.stride),
+        )
         if i.op is Op.COPY and writes and place.owner.shape != (i.rows, i.cols):
             # The pieces of a joined matrix do not overlap, and pieces side by side are cut like the whole.
             beside = not columnwise and len(place.owner) == i.rows

@@ -33,7 +33,7 @@ class SpikeSlab(Annealable):
     W: Tensor
     P: Tensor
     slab_mean: Tensor  # m
-    sigma: Tensor
+    sigma: Tensor | float
     visible_bias: Tensor
     hidden_bias: Tensor
 
@@ -72,7 +72,8 @@ class SpikeSlab(Annealable):
         # Given the spikes, integrate out `r`, and then the slabs one at a time by Gaussian elimination.
         precision = 1 + h @ self.P.T
         log_weight = (
-            row_sums(h * self.hidden_bias) + row_sums(log(2 * math.pi * square(self.sigma) / precision)) / 2
+            row_sums(h * self.hidden_bias)
+            + row_sums(log(2 * math.pi * self.sigma * self.sigma / precision)) / 2
         )
         spikes = [h.columns(j, j + 1) for j in range(self.n_hidden)]
         # Row j of the slabs' quadratic form, `I - diag(h) W'C W diag(h)`, and their linear term.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tsbm.engine.tensors import Floats, Variable
 
-Role = Literal["visible bias", "autoregression", "log sigma"] | None
+Role = Literal["visible bias", "autoregression", "log sigma", "centres"] | None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The one compiled function: it runs a list of instructions many times over, on a team of threads."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -17,6 +18,8 @@ from tsbm.kernels.functions import kernel, mix
 from tsbm.kernels.instructions import INSTRUCTION, LINE, Op
 from tsbm.kernels.product import product
 from tsbm.kernels.threads import COUNTER_BYTES, FLUSH_DENORMALS, finish_share, next_share, swap_denormal_mode
+
+WATCH_SECONDS, REST_SECONDS = 0.1, 0.6
 
 
 @kernel
@@ -97,6 +100,26 @@ def run(
         for thread in range(1, n_threads):
             pool.submit(work, thread)
         work(0)
+
+
+class Team:
+    """Runs code on up to `n_threads`, but for a while on fewer when other programs are seen to hold the cores."""
+
+    def __init__(self, n_threads: int) -> None:
+        self._most = self._n_threads = n_threads
+        self._wall = self._busy = 0.0
+
+    def run(self, code: NDArray[Any], phases: NDArray[np.int64], steps: range, key: int, clock: int) -> None:
+        run(code, phases, range(0), key, clock)  # Compiling takes one core, and must not be watched.
+        wall, busy = time.perf_counter(), time.process_time()
+        run(code, phases, steps, key, clock, self._n_threads)
+        self._wall += time.perf_counter() - wall
+        self._busy += time.process_time() - busy
+        if self._n_threads == self._most and self._wall > WATCH_SECONDS:
+            self._n_threads = min(self._most, max(1, int(self._busy / self._wall + 0.4)))
+            self._wall = self._busy = 0.0
+        elif self._wall > REST_SECONDS:
+            self._n_threads, self._wall, self._busy = self._most, 0.0, 0.0
 
 
 def needs_compiling() -> bool:

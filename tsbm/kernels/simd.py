@@ -115,7 +115,6 @@ store = primitive(types.void, address, floats)(lambda b, at, x: b.store(x, point
 store_number = primitive(types.void, address, number)(lambda b, at, x: b.store(x, pointer(b, at, FLOAT)))
 
 
-
 def prefetch(builder: Any, at: Any, to_write: bool) -> None:
     line = pointer(builder, at, ir.IntType(8))
     call(builder, "llvm.prefetch.p0", ir.VoidType(), line, WORD(int(to_write)), WORD(2), WORD(1))

@@ -73,13 +73,11 @@ class TemporalCore(Settings, ABC):
         """Return a 1 x 1 cost that is added to each frame's loss."""
         return None
 
-    def log_sigma(self, n_visible: int) -> Weight:
-        return bias(n_visible, floor=math.log(self.min_variance) / 2, role="log sigma")
+    def sigma(self, w: Weights) -> Tensor | float:
+        return exp(w.log_sigma) if self.learns_variance else math.sqrt(self.fixed_variance)
 
     def units(self, w: Weights) -> Units:
-        if self.visible == "binary":
-            return Binary()
-        return Gaussian(exp(w.log_sigma) if self.learns_variance else math.sqrt(self.fixed_variance))
+        return Binary() if self.visible == "binary" else Gaussian(self.sigma(w))
 
     # Fitting
 
@@ -146,7 +144,9 @@ class TemporalCore(Settings, ABC):
     def layout(self) -> dict[str, Weight]:
         layout = self.declare_weights(self.sizes)
         if self.learns_variance:
-            layout["log_sigma"] = self.log_sigma(self.n_features_in_)
+            layout["log_sigma"] = bias(
+                self.n_features_in_, floor=math.log(self.min_variance) / 2, role="log sigma"
+            )
         return layout
 
     def _fit(self, sequences: Any, y: Any, inputs: Any) -> None:

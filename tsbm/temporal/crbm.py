@@ -5,7 +5,7 @@ from tsbm.engine.tensors import Tensor
 from tsbm.engine.units import Units
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.pretraining import Pretrained
-from tsbm.temporal.settings import PAPERS_RECIPE
+from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
@@ -23,6 +23,7 @@ def crbm(w: Weights, units: Units, u: Tensor) -> RBM:
     return RBM(units, Dense(w.W), visible_bias=w.a + u @ w.A, hidden_bias=w.b + u @ w.B)
 
 
+@with_settings
 class CRBM(Pretrained):
     """An RBM whose biases follow the last `order` frames, `u`:
 
@@ -36,6 +37,9 @@ class CRBM(Pretrained):
     >>> CRBM(n_hidden=20, random_state=0).fit(x).generate(x[:10], 50).shape
     (50, 2)
     """
+
+    n_hidden: int = 100
+    learning_rate: Rates = 3e-4
 
     presets = {"paper": PAPERS_RECIPE | {"n_hidden": 150, "learning_rate": {"default": 1e-3, "A": 1e-5}}}
 

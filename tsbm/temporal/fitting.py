@@ -28,6 +28,8 @@ from tsbm.temporal.windows import Context, Reel, positions_in
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
+EPOCHS, UPDATES = 100, (3000, 30_000)  # Unless told, train this long, but within these numbers of batches.
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -62,11 +64,13 @@ class Fitting:
     def run(self, w: Weights, layout: dict[str, Weight]) -> tuple[dict[str, list[float]], int]:
         """Take every stage in turn. Return their histories end to end, and the epoch whose weights are kept."""
         m, best_epoch = self.model, 0
+        n_epochs = m.n_epochs or -(-int(np.clip(EPOCHS * len(self.picks), *UPDATES)) // len(self.picks))
+        patience = max(n_epochs // 5, 5) if isinstance(m.patience, str) else m.patience
         history: dict[str, list[float]] = {"stage": []}
         for number, stage in enumerate(m.stages()):
             settings = (m.optimizer, m.learning_rate, m.momentum, m.weight_decay, m.schedule)
-            optimizer = Optimizer(*settings, stage.n_epochs or m.n_epochs, steps_per_epoch=len(self.picks))
-            monitor = Monitor(self._validation(w, stage), m.patience if stage.is_last else None)
+            optimizer = Optimizer(*settings, stage.n_epochs or n_epochs, steps_per_epoch=len(self.picks))
+            monitor = Monitor(self._validation(w, stage), patience if stage.is_last else None)
             trained = {
                 name: weight
                 for name, weight in layout.items()
@@ -93,6 +97,13 @@ class Fitting:
         """Return training windows, evenly spread, (windows, length, features)."""
         targets = positions_in(self.firsts, self.stops)
         return self.reel.windows(targets[:: -(-len(targets) // at_most)], length)
+
+    def stretch_means(self, length: int) -> Floats:
+        """Return the mean frame of each stretch of about `length` training frames."""
+        starts, *_ = _tiling(self.firsts, self.stops, length)
+        stops = np.minimum(starts + length, self.stops[np.searchsorted(self.stops, starts, side="right")])
+        windows = (self.reel.windows(np.arange(*span), 1) for span in zip(starts, stops, strict=True))
+        return np.array([frames.mean(axis=(0, 1)) for frames in windows])
 
     def shuffle(self, chain_ends: list[Floats]) -> None:
         for later, ends in enumerate(chain_ends):
@@ -131,7 +142,8 @@ class Fitting:
         n_rows = self.picks.shape[1]
         error = row_sums(total(errors)) / (n_rows * self.stretch * self.variance)
         if penalty := model.penalty(w):
-            losses.append(penalty)
+            # It comes in slowly, lest it prune what has had no time to prove useful.
+            losses.append(penalty * (2 * progress - square(progress)))
         return Objective(total(losses) / n_rows, error, remade if chains else ())
 
     def _looking_ahead(self, w: Weights, stage: Stage, context: Context, now: int) -> Iterator[Tensor]:
@@ -146,7 +158,7 @@ class Fitting:
                 * (model.lookahead_weight / model.lookahead)
             )
             following = self.reel.context(self.picks, later + 1)
-            state = model.advance(w, context, guess)
+            state = model.advance(w, context, self._noisy(guess))
             context = replace(
                 following, past=context.past_after(guess), state=state, progress=context.progress
             )
@@ -154,7 +166,8 @@ class Fitting:
     def _miss(self, guess: Tensor, frame: Tensor) -> Tensor:
         if self.model.visible == "binary":
             return -row_sums(frame * log(guess + 1e-6) + (1 - frame) * log(1.000001 - guess))
-        return row_sums(square(guess - frame)) / 2
+        # Half the squared error while that is small, but a marker's glitch cannot take over.
+        return row_sums(log(1 + square(guess - frame) / 2))
 
     def _noisy(self, frames: Tensor) -> Tensor:
         return normal(frames, self.model.history_noise) if self.model.history_noise else frames

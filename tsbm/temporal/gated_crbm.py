@@ -11,7 +11,7 @@ from tsbm.engine.weights import Weight, Weights, projection
 from tsbm.errors import TsbmError
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.crbm import crbm, crbm_weights
-from tsbm.temporal.settings import with_settings
+from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 LARGEST_TENSOR = 50_000_000  # entries
@@ -26,7 +26,9 @@ class GatedCRBM(TemporalModel):
     With `n_factors=None`, `T` is a full tensor. Otherwise `T_ijk = sum_f Tv_if Th_fj Tu_kf`.
     """
 
-    n_factors: int | None = 100
+    n_hidden: int = 100
+    n_factors: int | None = 50
+    learning_rate: Rates = 3e-4
 
     def check_settings(self) -> None:
         super().check_settings()

@@ -1,17 +1,19 @@
 """The implicit mixture of conditional RBMs (Taylor, Sigal, Fleet and Hinton, 2010)."""
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
 from tsbm.engine.estimator import check_number
 from tsbm.engine.mixture import Mixture
-from tsbm.engine.tensors import Floats, exp
+from tsbm.engine.tensors import Floats, exp, less, row_max, row_sums, square
 from tsbm.engine.weights import Weight, Weights, bias, prefixed
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.crbm import crbm, crbm_weights
-from tsbm.temporal.settings import with_settings
+from tsbm.temporal.fitting import Stage
+from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 COOLING = 10  # The log of the temperature falls by a factor of e this many times during training.
@@ -31,7 +33,8 @@ class ImplicitMixtureCRBM(TemporalModel):
     n_hidden: int = 100
     n_components: int = 2
     temperature: float = 100.0
-    patience: int | None = None
+    patience: int | Literal["auto"] | None = None
+    learning_rate: Rates = 3e-4
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -44,6 +47,8 @@ class ImplicitMixtureCRBM(TemporalModel):
     def declare_weights(self, n: Sizes) -> dict[str, Weight]:
         one = crbm_weights(n.visible, n.context - (n.style if self.styles_ else 0), self.n_hidden)
         weights = {"level": bias(self.n_components_)}
+        if self._starts_from_clusters:
+            weights["centres"] = Weight(self.n_components, n.visible, role="centres")
         for k in range(self.n_components_):
             weights |= prefixed(f"{k}.", one)
         return weights
@@ -57,6 +62,21 @@ class ImplicitMixtureCRBM(TemporalModel):
                 components, w.level, exp(math.log(self.temperature) * exp(-COOLING * context.progress))
             )
         return Mixture(components, w.level, shares=labels)
+
+    def stages(self) -> list[Stage]:
+        first = (
+            [Stage("Clusters", self._by_nearest_centre, is_last=False)] if self._starts_from_clusters else []
+        )
+        return first + super().stages()
+
+    @property
+    def _starts_from_clusters(self) -> bool:
+        return self.init == "data" and not self.styles_
+
+    def _by_nearest_centre(self, w: Weights, context: Context) -> Mixture:
+        closeness = context.previous(self.n_features_in_) @ w.centres.T - row_sums(square(w.centres)).T / 2
+        nearest = 1 - less(closeness, row_max(closeness))
+        return replace(self.conditional(w, context), temperature=1.0, shares=nearest / row_sums(nearest))
 
     def style_rows(self, style: Any, n_frames: int) -> Floats:
         if style is None and self.styles_:

@@ -3,7 +3,7 @@
 from tsbm.engine.tensors import Tensor
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.base import TemporalModel
-from tsbm.temporal.settings import with_settings
+from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
@@ -18,6 +18,7 @@ class Recurrent(TemporalModel):
     order: int = 0
     batch_size: int = 16
     n_steps_unrolled: int = 20
+    learning_rate: Rates = 3e-3
 
     least_order = 0
 

@@ -3,10 +3,10 @@
 from tsbm.engine.machine import Annealable
 from tsbm.engine.rbm import RBM, Dense
 from tsbm.engine.spike_slab import SpikeSlab
-from tsbm.engine.tensors import Tensor, column_sums, exp
+from tsbm.engine.tensors import Tensor, column_sums
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE, Variance, with_settings
 from tsbm.temporal.windows import Context, Sizes
 
 
@@ -22,6 +22,9 @@ class RTRBM(Recurrent):
     hidden unit's `|W|^2`, which makes every conditional a proper distribution: chains cannot diverge.
     """
 
+    # With a learned variance, the hidden units come to copy the frame and ignore their past.
+    variance: Variance = 0.5
+
     visible_kinds = ("gaussian", "binary", "spike_slab")
     presets = {"paper": PAPERS_RECIPE | {"cd_steps": 10, "n_steps_unrolled": 50, "batch_size": 1}}
 
@@ -36,7 +39,6 @@ class RTRBM(Recurrent):
         if self.visible == "spike_slab":
             weights["P"] = Weight(n.visible, self.n_hidden, spread=0.0, floor=0.0)
             weights["m"] = bias(self.n_hidden, start=1.0)
-            weights["log_sigma"] = self.log_sigma(n.visible)
         return weights
 
     def initial_state(self, w: Weights) -> tuple[Tensor, ...]:
@@ -46,7 +48,7 @@ class RTRBM(Recurrent):
         biases, W = self.with_window(w, context, w.a, context.state[0]), self.visible_links(w, w.W)
         if self.visible != "spike_slab":
             return RBM(self.units(w), Dense(W), *biases)
-        return SpikeSlab(W, self.visible_links(w, w.P + column_sums(W * w.W)), w.m, exp(w.log_sigma), *biases)
+        return SpikeSlab(W, self.visible_links(w, w.P + column_sums(W * w.W)), w.m, self.sigma(w), *biases)
 
     def advance(self, w: Weights, context: Context, frame: Tensor) -> tuple[Tensor, ...]:
         return (w.b + self.conditional(w, context).features(frame) @ self.hidden_links(w, w.U),)

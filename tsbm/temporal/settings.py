@@ -9,6 +9,8 @@ from tsbm.engine.optimizers import RULES, SCHEDULES
 from tsbm.errors import TsbmError
 
 Model = TypeVar("Model")
+Rates = float | Mapping[str, float]
+Variance = float | Literal["learned", "auto"]
 
 PAPERS_RECIPE: dict[str, Any] = {
     "optimizer": "momentum",
@@ -18,6 +20,7 @@ PAPERS_RECIPE: dict[str, Any] = {
     "weight_decay": 2e-4,
     "variance": 1.0,
     "init": "random",
+    "n_epochs": 100,
     "validation_fraction": 0.0,
 }
 
@@ -35,16 +38,16 @@ class Settings(Estimator):
     n_hidden: int = 200
     order: int = 3
     visible: str = "gaussian"
-    variance: float | Literal["learned", "auto"] = "auto"
+    variance: Variance = "auto"
     min_variance: float = 1e-3
     init: Literal["data", "random"] = "data"
-    n_epochs: int = 100
+    n_epochs: int | None = None
     batch_size: int = 100
     cd_steps: int = 1
     cd_from: Literal["data", "previous"] = "data"
     persistent: bool = False
     optimizer: Literal["adam", "momentum"] = "adam"
-    learning_rate: float | Mapping[str, float] = 1e-3
+    learning_rate: Rates = 1e-3
     momentum: float = 0.9
     schedule: Literal["constant", "cosine"] = "cosine"
     weight_decay: float = 0.0
@@ -54,7 +57,7 @@ class Settings(Estimator):
     lookahead_weight: float = 10.0
     standardize: bool = True
     validation_fraction: float = 0.1
-    patience: int | None = 20
+    patience: int | Literal["auto"] | None = "auto"
     random_state: RandomState = None
     verbose: bool = False
 
@@ -72,7 +75,7 @@ class Settings(Estimator):
     def learns_variance(self) -> bool:
         """Tell if sigma is learned. Plain momentum takes steps too long for the gradients of a small one."""
         automatic = self.variance == "auto" and self.optimizer == "adam"
-        return self.visible == "gaussian" and (self.variance == "learned" or automatic)
+        return self.visible != "binary" and (self.variance == "learned" or automatic)
 
     @property
     def fixed_variance(self) -> float:
@@ -85,7 +88,9 @@ class Settings(Estimator):
             check_count(name, getattr(self, name))
         check_count("order", self.order, self.least_order)
         check_count("lookahead", self.lookahead, least=0)
-        if self.patience is not None:
+        if self.n_epochs is not None:
+            check_count("n_epochs", self.n_epochs)
+        if self.patience not in (None, "auto"):
             check_count("patience", self.patience)
         check_choice("visible", self.visible, self.visible_kinds)
         check_choice("cd_from", self.cd_from, ("data", "previous"))

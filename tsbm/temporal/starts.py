@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 WINDOWS = 2000  # are plenty for a few numbers a feature
 RIDGE = 1e-3
+CLUSTERED_FRAMES = 30
 
 
 def start_from_data(
@@ -21,6 +22,8 @@ def start_from_data(
 ) -> None:
     """Start binary units at their base rates, and real ones as a regression on each one's own past."""
     roles = {name: weight.role for name, weight in layout.items() if weight.role}
+    for name in (name for name, role in roles.items() if role == "centres"):
+        w[name].value[:] = _slow_clusters(fitting, layout[name].rows)
     if model.visible == "binary":
         rates = model.rates_.clip(1e-3, 1 - 1e-3)
         for name in (name for name, role in roles.items() if role == "visible bias"):
@@ -33,8 +36,19 @@ def start_from_data(
                 w[name].value[: slopes.size] = np.vstack([np.diag(lag) for lag in slopes.T])
             elif role == "visible bias":
                 w[name].value[:] = intercepts
-            else:
+            elif role == "log sigma":
                 w[name].value[:] = np.maximum(np.log(deviations + 1e-12), layout[name].floor)
+
+
+def _slow_clusters(fitting: Fitting, n_clusters: int) -> Array:
+    """Cluster stretches of frames, not single ones, so as to find activities and not phases of a cycle."""
+    from sklearn.cluster import KMeans
+
+    means = fitting.stretch_means(CLUSTERED_FRAMES)
+    if len(np.unique(means, axis=0)) < n_clusters:
+        return np.resize(fitting.some_windows(n_clusters, 1), (n_clusters, means.shape[1]))
+    clustering = KMeans(n_clusters, n_init=10, random_state=int(fitting.rng.integers(2**31)))
+    return np.asarray(clustering.fit(means).cluster_centers_)
 
 
 def _own_past_regression(windows: Array, noise: float) -> tuple[Array, Array, Array]:

@@ -15,6 +15,8 @@ from tsbm.temporal.rtrbm import RTRBM
 from tsbm.temporal.settings import with_settings
 from tsbm.temporal.windows import Sizes
 
+FAINT = -3 / 8  # Links start weak: from a dense start, every group comes to lean on all the others.
+
 
 @with_settings
 class StructuredRTRBM(RTRBM):
@@ -26,7 +28,7 @@ class StructuredRTRBM(RTRBM):
 
         graph[i, j] = s(8 n_ij)        penalty = graph_penalty * sum |n_ij + 3|, off the diagonal
 
-    `graph_` is the graph in use.
+    `graph_` is the graph in use. An RBM's links work both ways, so read a learned one without its directions.
     """
 
     groups: Sequence[int] | Indices | None = None
@@ -44,7 +46,7 @@ class StructuredRTRBM(RTRBM):
                 f"{n_groups} groups need at least as many hidden units; raise n_hidden, or set groups."
             )
         if self._learns_graph:
-            return weights | {"n": Weight(n_groups, n_groups, spread=0.0, decays=False)}
+            return weights | {"n": Weight(n_groups, n_groups, spread=0.0, start=FAINT, decays=False)}
         if np.shape(self.graph) != (n_groups, n_groups) or not np.isin(self.graph, (0, 1)).all():
             raise TsbmError(f"graph must be 'learned' or a {n_groups} x {n_groups} matrix of 0 and 1.")
         return weights

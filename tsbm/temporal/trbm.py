@@ -5,7 +5,7 @@ from tsbm.engine.tensors import Tensor, detach, ones, side_by_side
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.pretraining import Pretrained
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import with_settings
+from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes
 
 
@@ -21,6 +21,7 @@ class TRBM(Recurrent, Pretrained):
 
     order: int = 3
     n_past_hidden: int = 1
+    learning_rate: Rates = 5e-4
 
     filters_approximately = True
 
