@@ -4,7 +4,7 @@ from tsbm.engine.rbm import RBM, Dense
 from tsbm.engine.tensors import Tensor, tanh
 from tsbm.engine.weights import Weight, Weights, bias, projection
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
@@ -18,6 +18,14 @@ class RNNRBM(Recurrent):
     """
 
     n_recurrent: int = 150
+
+    presets = {
+        "paper": PAPERS_RECIPE | {"visible": "binary", "cd_steps": 15, "batch_size": 1, "n_steps_unrolled": 100},
+        # For the mean some 10 to 20 frames ahead: the network does the work, and learns from its own forecasts.
+        "forecast": {"n_hidden": 16, "n_recurrent": 200, "order": 3, "lookahead": 20, "n_prediction_steps": 2}
+        | {"history_noise": 0.4, "weight_decay": 0.2, "learning_rate": {"default": 1e-3, "A": 1e-4}}
+        | {"n_steps_unrolled": 12, "batch_size": 24, "validation_fraction": 0.0},
+    }
 
     def declare_weights(self, n: Sizes) -> dict[str, Weight]:
         return self.window_weights(n) | {

@@ -1,0 +1,58 @@
+"""Forecasts of the MIT walking data: one step ahead, and the mean forecast 10 and 20 steps ahead.
+
+    TSBM_DATA=/path/to/data python benchmarks/mit_walk.py
+
+All settings, the ridge's too, were chosen on every sixth training clip. Then all training clips are used.
+"""
+
+import time
+
+import scipy.io
+from forecasting import (
+    LastFrame,
+    Sampled,
+    data_folder,
+    errors,
+    means,
+    print_head,
+    print_row,
+    ridge_errors,
+    tuned_ridge,
+)
+
+import tsbm
+
+TUNED = {"validation_fraction": 0, "random_state": 0}
+MODELS = {
+    "CRBM, default settings": tsbm.CRBM(random_state=0),
+    "CRBM, tuned for one step": tsbm.CRBM(
+        **TUNED,
+        n_epochs=60,
+        learning_rate={"default": 1e-3, "A": 1e-4, "B": 1e-4},
+        lookahead=1,
+        lookahead_weight=100,
+    ),
+    'RNNRBM.preset("forecast")': tsbm.RNNRBM.preset("forecast", order=4, history_noise=0.25, **TUNED),
+}
+
+
+def main():
+    data = scipy.io.loadmat(data_folder() / "mit" / "mit_mocap.mat")
+    training, test = list(data["train_data"].ravel()), list(data["test_data"].ravel())
+    tuned = tuned_ridge([x for index, x in enumerate(training) if index % 6 != 2], training[2::6])
+    ridge = means(ridge_errors(tuned, training, test))
+
+    print_head("model", "fit, s", "1 step", "10 steps", "20 steps", "against ridge")
+    print_row("best published (Gan et al., 2015)", "", 3.71, "", "", "")
+    print_row("last frame", "", *means(errors(LastFrame(), test)), "")
+    print_row("ridge autoregression, tuned for each horizon", "", *ridge, "")
+    for title, model in MODELS.items():
+        start = time.perf_counter()
+        model.fit(training)
+        seconds = f"{time.perf_counter() - start:.1f}"
+        found = means(errors(Sampled(model, n_samples=200, gibbs_steps=10), test))
+        print_row(title, seconds, *found, ", ".join(f"{change:+.0%}" for change in found / ridge - 1))
+
+
+if __name__ == "__main__":
+    main()
