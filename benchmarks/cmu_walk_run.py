@@ -2,7 +2,8 @@
 
     TSBM_DATA=/path/to/data python benchmarks/cmu_walk_run.py
 
-Models see no labels. Forecasts start from every third frame, and are the mean of 100 draws.
+Models see no labels and no inputs, so the input-output ones are their plain forms.
+ Forecasts start from every third frame, and are the mean of 100 draws.
 """
 
 import numpy as np
@@ -34,19 +35,18 @@ seem to be the AMC files', where ours are MotionModel's pose features."""
 
 
 def models(joints):
-    """Yield every model with its default settings, and the tuned one. Without inputs, the IO models add nothing."""
+    """Yield every model with its default settings, and the tuned one."""
     by_joint = {"groups": np.unique(joints, return_inverse=True)[1]}
     for name in MODELS.values():
-        if "IO" not in name:
-            yield name, getattr(tsbm, name)(**by_joint if name == "StructuredRTRBM" else {})
+        yield name, getattr(tsbm, name)(**by_joint if name == "StructuredRTRBM" else {})
     yield "RTRBM, spike-and-slab", tsbm.RTRBM(visible="spike_slab")
     yield "StructuredRTRBM, spike-and-slab", tsbm.StructuredRTRBM(visible="spike_slab", **by_joint)
-    yield 'RNNRBM.preset("forecast")', tsbm.RNNRBM.preset("forecast")
+    yield 'RNNRBM.preset("forecast")', tsbm.RNNRBM.preset("forecast", n_epochs=50)
 
 
 def main():
     data = WalksAndRuns()
-    tuned = tuned_ridge(*data.split(data.validation)[:2])
+    tuned = tuned_ridge([data.split(data.validation)[:2]])
     results, labels = {}, []
     for fold in data.folds:
         training, test, fold_labels = data.split(fold)
@@ -54,7 +54,9 @@ def main():
         results.setdefault("last frame", []).append(errors(LastFrame(), test, EVERY))
         results.setdefault("ridge autoregression", []).append(ridge_errors(tuned, training, test, EVERY))
         for title, model in models(data.features.joints):
-            forecaster = Sampled(model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10)
+            forecaster = Sampled(
+                model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10
+            )
             results.setdefault(title, []).append(errors(forecaster, test, EVERY))
 
     print_head("model", "1 step, walks", "1 step, runs", "10 steps", "20 steps", "against ridge")

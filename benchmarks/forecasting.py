@@ -101,9 +101,12 @@ def means(*parts: list[list[float]]) -> np.ndarray:
     return np.array([np.mean(np.concatenate(column)) for column in zip(*parts, strict=True)])
 
 
-def tuned_ridge(training, validation) -> list[tuple[int, float]]:
-    """Return the order and penalty that do best on the validation clips, apart for each horizon."""
-    scores = [means(errors(Ridge(*settings).fit(training), validation, every=3)) for settings in Ridge.GRID]
+def tuned_ridge(splits) -> list[tuple[int, float]]:
+    """Return the order and penalty that do best over (training, validation) splits, apart for each horizon."""
+    scores = [
+        means(*(errors(Ridge(*settings).fit(training), clips, every=3) for training, clips in splits))
+        for settings in Ridge.GRID
+    ]
     return [Ridge.GRID[best] for best in np.argmin(scores, axis=0)]
 
 

@@ -2,7 +2,7 @@
 
     TSBM_DATA=/path/to/data python benchmarks/mit_walk.py
 
-All settings, the ridge's too, were chosen on every sixth training clip. Then all training clips are used.
+Settings were chosen on held-out training clips, the ridge's by six-fold cross-validation. Then all are used.
 """
 
 import time
@@ -32,20 +32,24 @@ MODELS = {
         lookahead=1,
         lookahead_weight=100,
     ),
-    'RNNRBM.preset("forecast")': tsbm.RNNRBM.preset("forecast", order=4, history_noise=0.25, **TUNED),
+    'RNNRBM.preset("forecast")': tsbm.RNNRBM.preset(
+        "forecast", order=4, history_noise=0.25, n_epochs=160, **TUNED
+    ),
 }
 
 
 def main():
     data = scipy.io.loadmat(data_folder() / "mit" / "mit_mocap.mat")
     training, test = list(data["train_data"].ravel()), list(data["test_data"].ravel())
-    tuned = tuned_ridge([x for index, x in enumerate(training) if index % 6 != 2], training[2::6])
-    ridge = means(ridge_errors(tuned, training, test))
+    splits = [([x for n, x in enumerate(training) if n % 6 != k], training[k::6]) for k in range(6)]
+    ridge = means(ridge_errors(tuned_ridge(splits), training, test))
+    hindsight = means(ridge_errors(tuned_ridge([(training, test)]), training, test))
 
     print_head("model", "fit, s", "1 step", "10 steps", "20 steps", "against ridge")
     print_row("best published (Gan et al., 2015)", "", 3.71, "", "", "")
     print_row("last frame", "", *means(errors(LastFrame(), test)), "")
     print_row("ridge autoregression, tuned for each horizon", "", *ridge, "")
+    print_row("the same, tuned on the test clips", "", *hindsight, "")
     for title, model in MODELS.items():
         start = time.perf_counter()
         model.fit(training)

@@ -13,7 +13,7 @@ from forecasting import data_folder, print_head, print_row
 
 import tsbm
 
-COMMON = {"visible": "binary", "validation_fraction": 0, "cd_steps": 10, "random_state": 0}
+COMMON = {"visible": "binary", "validation_fraction": 0, "order": 0, "cd_steps": 10, "random_state": 0}
 MODELS = {
     "jsb_chorales": [
         tsbm.RTRBM(**COMMON, n_hidden=200, n_epochs=100, learning_rate=0.015, weight_decay=0.05),

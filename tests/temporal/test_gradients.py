@@ -98,13 +98,13 @@ def test_fit_steps_along_the_expected_contrastive_divergence(make_case, name, un
             )
             for z, ends in zip(clips, fantasies, strict=True)
         ]
-        return np.array([*contrasts, penalty(case.model, weights)])
+        return np.array(contrasts)  # The graph's penalty starts from nothing.
 
     directions = [(key, rng.standard_normal(x.shape)) for key, x in step.items() for _ in range(4)]
     taken = np.array([(step[key] * direction).sum() for key, direction in directions])
     slopes = np.array([slope_along(costs, case.weights, *direction) for direction in directions])
     # The step is a mean over frames. How often each clip is drawn is left open.
-    shares = np.linalg.lstsq(slopes[:, :2], taken - slopes[:, 2])[0]
-    assert_allclose(taken, slopes @ [*shares, 1], atol=0.04 * abs(taken).max())
+    shares = np.linalg.lstsq(slopes, taken)[0]
+    assert_allclose(taken, slopes @ shares, atol=0.04 * abs(taken).max())
     assert shares.min() > 0.02
     assert 0.75 < shares @ [len(z) - order for z in clips] < 1.1

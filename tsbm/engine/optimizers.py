@@ -43,7 +43,7 @@ class Optimizer:
                     Variable(np.zeros(gradient.shape, np.float32)) for _ in range(1 + (rule is Op.ADAM))
                 )
                 decay = self.weight_decay * layout[name].decays
-                settings = (rates[name], self.momentum, decay, layout[name].floor)
+                settings = (rates[name] * layout[name].pace, self.momentum, decay, layout[name].floor)
                 updates.append(Update(rule, weights[name], gradient, moments, self._factors, *settings))
         return updates
 

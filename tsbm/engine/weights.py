@@ -27,6 +27,7 @@ class Weight:
     decays: bool = True
     floor: float = -math.inf
     role: Role = None
+    pace: float = 1.0  # multiplies the learning rate
 
     def initial(self, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((self.rows, self.cols), np.float32) * np.float32(self.spread)

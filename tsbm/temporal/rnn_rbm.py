@@ -4,7 +4,7 @@ from tsbm.engine.rbm import RBM, Dense
 from tsbm.engine.tensors import Tensor, tanh
 from tsbm.engine.weights import Weight, Weights, bias, projection
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
@@ -14,13 +14,17 @@ class RNNRBM(Recurrent):
 
         r_t = tanh(c + V v_t + U r_(t-1))        a_t = a + C r_(t-1)        b_t = b + D r_(t-1)
 
-    A style and inputs enter the network beside `v_t`.
+    That is the paper's model, `order=0`. By default the last frame also feeds the biases directly, which keeps
+    real-valued forecasts steady. A style and inputs enter the network beside `v_t`.
     """
 
     n_recurrent: int = 150
+    order: int = 1
+    learning_rate: Rates = 1e-3
 
     presets = {
-        "paper": PAPERS_RECIPE | {"visible": "binary", "cd_steps": 15, "batch_size": 1, "n_steps_unrolled": 100},
+        "paper": PAPERS_RECIPE
+        | {"order": 0, "cd_steps": 15, "batch_size": 1, "n_steps_unrolled": 100},
         # For the mean some 10 to 20 frames ahead: the network does the work, and learns from its own forecasts.
         "forecast": {"n_hidden": 16, "n_recurrent": 200, "order": 3, "lookahead": 20, "n_prediction_steps": 2}
         | {"history_noise": 0.4, "weight_decay": 0.2, "learning_rate": {"default": 1e-3, "A": 1e-4}}

@@ -9,6 +9,8 @@ from tsbm.temporal.recurrent import Recurrent
 from tsbm.temporal.settings import PAPERS_RECIPE, Variance, with_settings
 from tsbm.temporal.windows import Context, Sizes
 
+SLAB_MEAN = 10
+
 
 @with_settings
 class RTRBM(Recurrent):
@@ -37,8 +39,10 @@ class RTRBM(Recurrent):
             "b_first": bias(self.n_hidden),
         }
         if self.visible == "spike_slab":
-            weights["P"] = Weight(n.visible, self.n_hidden, spread=0.0, floor=0.0)
-            weights["m"] = bias(self.n_hidden, start=1.0)
+            # A unit moves the frame by `m W`, but `W` alone must stay small for the variance to be finite.
+            weights["m"] = bias(self.n_hidden, start=SLAB_MEAN)
+            weights["W"] = Weight(n.visible, self.n_hidden, spread=0.01 / SLAB_MEAN, pace=1 / SLAB_MEAN)
+            weights["P"] = Weight(n.visible, self.n_hidden, spread=0.0, floor=0.0, pace=0.03)
         return weights
 
     def initial_state(self, w: Weights) -> tuple[Tensor, ...]:
