@@ -33,7 +33,7 @@ MODELS = {
         lookahead_weight=100,
     ),
     'RNNRBM.preset("forecast")': tsbm.RNNRBM.preset(
-        "forecast", order=4, history_noise=0.25, n_epochs=160, **TUNED
+        "forecast", order=4, history_noise=0.25, n_epochs=320, **TUNED
     ),
 }
 

@@ -222,7 +222,10 @@ class Case:
             "init": "random",
         }
         small |= {"visible": units if units in ("binary", "spike_slab") else "gaussian", "lookahead": 0}
-        small |= {"variance": "learned" if units in ("learned", "spike_slab") else 0.64, "validation_fraction": 0.0}
+        small |= {
+            "variance": "learned" if units in ("learned", "spike_slab") else 0.64,
+            "validation_fraction": 0.0,
+        }
         known = cls().get_params()
         self.model = m = cls(**{k: v for k, v in small.items() if k in known} | settings)
         m.fit(list(x), y, inputs)

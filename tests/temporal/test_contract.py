@@ -15,6 +15,7 @@ TABLE = {name: (name, {}) for name in tsbm.registry.CLASSES if name != "MotionMo
     "RTRBM with a window": ("RTRBM", {"order": 2, "history_noise": 0.1, "persistent": True}),
     "pretrained CRBM": ("CRBM", {"pretrain": "autoencoder"}),
     "pretrained TRBM": ("TRBM", {"pretrain": "autoencoder", "n_past_hidden": 2}),
+    "batched chains": ("RTRBM", {"cd_steps": 2, "batch_size": 14, "persistent": True, "lookahead": 2}),
     "persistent": ("CRBM", {"persistent": True}),
     "looking ahead": ("RNNRBM", {"lookahead": 3}),
     "momentum": ("CRBM", {"optimizer": "momentum", "init": "random"}),

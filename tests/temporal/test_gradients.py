@@ -80,7 +80,12 @@ def one_step(case, clips):
         ("learned graph", "fixed"),
     ],
 )
-def test_fit_steps_along_the_expected_contrastive_divergence(make_case, name, units):
+@pytest.mark.parametrize("frames_a_chain_batch", [1, 2])
+def test_fit_steps_along_the_expected_contrastive_divergence(
+    make_case, monkeypatch, name, units, frames_a_chain_batch
+):
+    monkeypatch.setattr("tsbm.temporal.fitting.FEW_ROWS", 10**6)
+    monkeypatch.setattr("tsbm.temporal.fitting.CHAIN_ROWS", 3000 * frames_a_chain_batch)
     case, rng = make_case(name, units), np.random.default_rng(0)
     clips = [case.z, case.z[:2:-1]]  # Stretches as long as the first run past the end of the second.
     step = one_step(case, clips * 1500)

@@ -47,6 +47,8 @@ def _pass_back(out: Tensor, slope: Slope) -> Iterator[tuple[Tensor, Slope]]:
     match out.op:
         case Op.PRODUCT if y.op is Form.ONES and not isinstance(slope, Tensor):
             yield x, slope * y.cols
+        case Op.PRODUCT if x.op is Form.ONES and not isinstance(slope, Tensor):
+            yield y, slope * x.rows
         case Op.PRODUCT:
             slope = _as_matrix(slope, out)
             yield x, slope @ y.T

@@ -200,6 +200,8 @@ def side_by_side(parts: Sequence[Tensor]) -> Tensor:
 def stacked(parts: Sequence[Tensor]) -> Tensor:
     if any(x.cols != parts[0].cols for x in parts):
         raise ValueError(f"cannot stack shapes {[x.shape for x in parts]}")
+    if len(parts) == 1:
+        return parts[0]
     return formula(Form.STACKED, sum(x.rows for x in parts), parts[0].cols, *parts)
 
 

@@ -16,7 +16,7 @@ from tsbm.temporal.core import TemporalCore
 from tsbm.temporal.imputation import impute
 from tsbm.temporal.rollout import Draw, Rollout, Stream
 from tsbm.temporal.scan import Scan
-from tsbm.temporal.scoring import sequence_likelihood
+from tsbm.temporal.scoring import NO_PAST, sequence_likelihood
 from tsbm.temporal.sequences import Array, is_one_sequence, named_sequences
 from tsbm.temporal.styles import one_for_each
 from tsbm.temporal.windows import Context, Reel, Track
@@ -117,7 +117,10 @@ class TemporalModel(TemporalCore):
         predicted = self.predict(x, style=y, inputs=inputs)
         sequences = [self._as_frames(frames, name) for name, frames in named_sequences(x).items()]
         pairs = zip(sequences, [predicted] if is_one_sequence(x) else predicted, strict=True)
-        return -float(np.mean([np.square(true - guess)[1:].sum(axis=1).mean() for true, guess in pairs]))
+        errors = [np.square(true - guess)[1:].sum(axis=1).mean() for true, guess in pairs if len(true) > 1]
+        if not errors:
+            raise TsbmError(NO_PAST)
+        return -float(np.mean(errors))
 
     def log_likelihood(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,21 +15,26 @@ from tsbm.engine.tensors import (
     Indices,
     Tensor,
     column_sums,
+    less,
     log,
     normal,
+    ones,
     row_sums,
+    rows_of,
     square,
+    stacked,
     total,
 )
 from tsbm.engine.training import Monitor, Objective, train
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.scan import Scan
-from tsbm.temporal.windows import Context, Reel, positions_in
+from tsbm.temporal.windows import Context, Reel, positions_in, stacked_contexts
 
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
 EPOCHS, UPDATES = 100, (3000, 30_000)  # Unless told, train this long, but within these numbers of batches.
+FEW_ROWS, CHAIN_ROWS = 8, 200
 
 
 @dataclass(frozen=True)
@@ -107,7 +113,7 @@ class Fitting:
 
     def shuffle(self, chain_ends: list[Floats]) -> None:
         for later, ends in enumerate(chain_ends):
-            within = self.picks + later < self.stops[np.searchsorted(self.stops, self.picks, side="right")]
+            within = later < self._frames_left[self.picks, 0]
             if self.chains:
                 self.chains.write(self.picks[within] + later, ends[within])
         starts = self._starts
@@ -117,34 +123,50 @@ class Fitting:
         self.picks[:] = np.resize(self.rng.permutation(starts), self.picks.shape)
 
     def objective(self, w: Weights, stage: Stage, progress: Tensor) -> Objective:
-        model, state = self.model, self.model.initial_state(w)
-        chains = self.chains if stage.is_last else None
-        ahead = model.lookahead if stage.is_last else 0
-        origins = range(min(ahead, self.stretch) // 2, self.stretch, ahead) if ahead else ()
+        model, rows = self.model, self.picks.shape[1]
+        frames = [self.reel.frame(self.picks, later) for later in range(self.stretch)]
+        contexts, state = [], model.initial_state(w)
+        for later, frame in enumerate(frames):
+            context = self.reel.context(self.picks, later)
+            contexts.append(replace(context, past=self._noisy(context.past), state=state, progress=progress))
+            state = model.advance(w, contexts[-1], self._noisy(frame))
+
+        # Chains of several frames run as one batch where that saves more than repeating `advance`'s work costs.
+        together = max(1, CHAIN_ROWS // rows) if rows < FEW_ROWS or model.cd_steps > 1 else 1
         losses, errors, remade = [], [], []
-        for later in range(self.stretch):
-            frame, context = self.reel.frame(self.picks, later), self.reel.context(self.picks, later)
-            context = replace(context, past=self._noisy(context.past), state=state, progress=progress)
-            machine, counts = stage.conditional(w, context), self._within_track(later)
-            if stage.denoises:
-                fantasy = machine.chain(0 * frame, mean_field_steps=1)
-                loss = self._miss(fantasy, frame)
-            else:
-                start = context.previous(frame.cols) if model.cd_from == "previous" else frame
-                start = chains.frame(self.picks, later) if chains else start
-                loss, fantasy = machine.contrast(frame, start, model.cd_steps, model.samples_visibles)
-            losses.append(loss * counts / self.stretch)
+        for first in range(0, self.stretch, together):
+            group = range(self.stretch)[first : first + together]
+            frame, counts = stacked([frames[later] for later in group]), self._within_track(group)
+            loss, fantasy = self._lesson(
+                w, stage, stacked_contexts([contexts[k] for k in group]), frame, group
+            )
+            losses.append(column_sums(loss * counts) / self.stretch)
             errors.append(column_sums(square(frame - fantasy) * counts))
-            remade.append(fantasy)
-            if later in origins:
-                losses += [miss / len(origins) for miss in self._looking_ahead(w, stage, context, later)]
-            state = model.advance(w, context, self._noisy(frame))
-        n_rows = self.picks.shape[1]
-        error = row_sums(total(errors)) / (n_rows * self.stretch * self.variance)
+            remade += [rows_of(fantasy, k * rows, (k + 1) * rows) for k in range(len(group))]
+        if model.lookahead and stage.is_last:
+            origins = range(min(model.lookahead, self.stretch) // 2, self.stretch, model.lookahead)
+            misses = (miss for now in origins for miss in self._looking_ahead(w, stage, contexts[now], now))
+            losses.append(
+                column_sums(total(misses)) * model.lookahead_weight / (model.lookahead * len(origins))
+            )
         if penalty := model.penalty(w):
             # It comes in slowly, lest it prune what has had no time to prove useful.
-            losses.append(penalty * (2 * progress - square(progress)))
-        return Objective(total(losses) / n_rows, error, remade if chains else ())
+            losses.append(rows * penalty * (2 * progress - square(progress)))
+        error = row_sums(total(errors)) / (rows * self.stretch * self.variance)
+        return Objective(total(losses) / rows, error, remade if self.chains and stage.is_last else ())
+
+    def _lesson(
+        self, w: Weights, stage: Stage, context: Context, frame: Tensor, group: range
+    ) -> tuple[Tensor, Tensor]:
+        """Return a loss for each row, and the frame as the model remade it."""
+        model, machine = self.model, stage.conditional(w, context)
+        if stage.denoises:
+            remade = machine.chain(0 * frame, mean_field_steps=1)
+            return self._miss(remade, frame), remade
+        start = context.previous(frame.cols) if model.cd_from == "previous" else frame
+        if self.chains and stage.is_last:
+            start = stacked([self.chains.frame(self.picks, later) for later in group])
+        return machine.contrast(frame, start, model.cd_steps, model.samples_visibles)
 
     def _looking_ahead(self, w: Weights, stage: Stage, context: Context, now: int) -> Iterator[Tensor]:
         """Yield the losses of running on from `context` on the model's own predictions."""
@@ -152,11 +174,7 @@ class Fitting:
         for later in range(now, now + model.lookahead):
             frame = self.reel.frame(self.picks, later)
             guess = model.expected(stage.conditional(w, context), context)
-            yield (
-                self._miss(guess, frame)
-                * self._within_track(later)
-                * (model.lookahead_weight / model.lookahead)
-            )
+            yield self._miss(guess, frame) * self._within_track(range(later, later + 1))
             following = self.reel.context(self.picks, later + 1)
             state = model.advance(w, context, self._noisy(guess))
             context = replace(
@@ -172,13 +190,21 @@ class Fitting:
     def _noisy(self, frames: Tensor) -> Tensor:
         return normal(frames, self.model.history_noise) if self.model.history_noise else frames
 
-    def _within_track(self, later: int) -> Tensor | float:
-        """Return 1 for each stretch, but 0 where its track has ended."""
-        if later < min(self.stretch, (self.stops - self.firsts).min()):
+    def _within_track(self, group: range) -> Tensor | float:
+        """Return 1 for each stretch at each of these frames, but 0 where its track has ended."""
+        if group[-1] < min(self.stretch, (self.stops - self.firsts).min()):
             return 1.0
-        counts = np.zeros((len(self.reel.frames), 1), np.float32)
-        counts[positions_in(self.firsts, self.stops - later)] = 1
-        return Feed(counts, self.picks)
+        left = Feed(self._frames_left, self.picks)
+        return stacked([less(later * ones(1, 1), left) for later in group])
+
+    @cached_property
+    def _frames_left(self) -> Floats:
+        left, targets = (
+            np.zeros((len(self.reel.frames), 1), np.float32),
+            positions_in(self.firsts, self.stops),
+        )
+        left[targets, 0] = self.stops.repeat(self.stops - self.firsts) - targets
+        return left
 
     def _validation(self, w: Weights, stage: Stage) -> Callable[[], float] | None:
         held = self.ends > self.stops

@@ -23,8 +23,7 @@ class RNNRBM(Recurrent):
     learning_rate: Rates = 1e-3
 
     presets = {
-        "paper": PAPERS_RECIPE
-        | {"order": 0, "cd_steps": 15, "batch_size": 1, "n_steps_unrolled": 100},
+        "paper": PAPERS_RECIPE | {"order": 0, "cd_steps": 15, "batch_size": 1, "n_steps_unrolled": 100},
         # For the mean some 10 to 20 frames ahead: the network does the work, and learns from its own forecasts.
         "forecast": {"n_hidden": 16, "n_recurrent": 200, "order": 3, "lookahead": 20, "n_prediction_steps": 2}
         | {"history_noise": 0.4, "weight_decay": 0.2, "learning_rate": {"default": 1e-3, "A": 1e-4}}

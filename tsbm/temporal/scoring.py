@@ -17,6 +17,8 @@ from tsbm.temporal.windows import Context, Reel, positions_in
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
+NO_PAST = "a sequence of one frame has no past to be scored by; give at least two frames."
+
 
 def sequence_likelihood(model: "TemporalCore", reel: Reel, annealing: Annealing) -> Likelihood:
     w, ends = Weights.of(model.weights_), reel.starts + reel.lengths
@@ -27,7 +29,7 @@ def sequence_likelihood(model: "TemporalCore", reel: Reel, annealing: Annealing)
     # A window's first frame is padded with itself, and would be given away.
     (scored,) = (~np.isin(positions, reel.starts if model.order else [])).nonzero()
     if len(scored) == 0:
-        raise TsbmError("a sequence of one frame has no past to be scored by; give at least two frames.")
+        raise TsbmError(NO_PAST)
 
     def terms_of(cases: Indices) -> list[Term]:
         picks = positions[scored[cases]][None]

@@ -1,12 +1,12 @@
 """Sequences laid end to end, from which each batch's windows are gathered. No window is ever stored."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tsbm.engine.tensors import Feed, Floats, Indices, Tensor, side_by_side
+from tsbm.engine.tensors import Feed, Floats, Indices, Tensor, repeat_rows, side_by_side, stacked
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,24 @@ class Context:
         """Return the past as it is once `frame` has joined it."""
         kept = self.past.columns(frame.cols, self.past.cols) if self.past.cols > frame.cols else None
         return joined(kept, frame)
+
+
+def stacked_contexts(contexts: Sequence[Context]) -> Context:
+    """Make one context of several, each one's rows below the one before's."""
+    first = contexts[0]
+    if len(contexts) == 1:
+        return first
+
+    def stack(parts: Iterable[Tensor | None]) -> Tensor:
+        return stacked([repeat_rows(part, first.past.rows) for part in parts if part])
+
+    return Context(
+        stack(context.past for context in contexts),
+        first.style and stack(context.style for context in contexts),
+        first.inputs and stack(context.inputs for context in contexts),
+        tuple(map(stack, zip(*(context.state for context in contexts), strict=True))),
+        first.progress,
+    )
 
 
 def joined(*parts: Tensor | None) -> Tensor:
