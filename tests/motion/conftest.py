@@ -69,6 +69,20 @@ class Edits:
         return cls.rebuilt(clip, skeleton, rotations, moves, up="z", metres_per_unit=0.01)
 
     @classmethod
+    def with_other_axes(cls, clip):
+        """The same positions from joints whose axes are each turned their own way."""
+        old, axes = clip.skeleton, Rotation.random(len(clip.names), random_state=0)
+        offsets, rotations, moves = old.offsets.copy(), clip.rotations(), clip.translations()
+        for joint, parent in enumerate(old.parents):
+            back = axes[parent].inv() if parent >= 0 else Rotation.identity()
+            rotations[:, joint] = (back * Rotation.from_quat(rotations[:, joint]) * axes[joint]).as_quat()
+            offsets[joint], moves[:, joint] = back.apply(offsets[joint]), back.apply(moves[:, joint])
+        tips = tuple((joint, tuple(axes[joint].inv().apply(tip))) for joint, tip in old.end_sites)
+        channels = [POSITION + ROTATION] + [ROTATION] * (len(offsets) - 1)
+        skeleton = cls.with_skeleton(old, offsets=offsets, end_sites=tips, channels=channels)
+        return cls.rebuilt(clip, skeleton, rotations, moves)
+
+    @classmethod
     def reordered(cls, clip):
         """Siblings in reverse, and another rotation order."""
         old = clip.skeleton

@@ -21,6 +21,7 @@ EXPORTS = {
     "x-up": lambda edit, clip: edit.moved(clip, (0, 0, -90), up="x"),
     "blender": lambda edit, clip: edit.z_up_centimetres(clip),
     "reordered": lambda edit, clip: edit.reordered(clip),
+    "other joint axes": lambda edit, clip: edit.with_other_axes(clip),
     "child": lambda edit, clip: edit.stretched(clip, 0.6),
 }
 

@@ -117,6 +117,13 @@ def test_an_instance_is_used_as_given_and_left_unfitted(clips):
     assert model.styles_ == ["default"]
 
 
+def test_a_structured_model_gets_a_group_for_each_joint(clips):
+    model = MotionModel(tsbm.StructuredRTRBM(n_hidden=24, n_epochs=1)).fit(clips[0])
+    joints, groups = model.features_.joints, model.model_.groups
+    assert len(joints) > 24
+    assert len(set(zip(joints, groups, strict=True))) == len(set(joints)) == len(model.model_.graph_)
+
+
 def test_a_style_is_never_dropped_silently(quick, clips, caplog):
     with pytest.raises(TsbmError, match="clip 2 is too short to learn the style 'march'"):
         quick.fit([clips[0], clips[2][:3]])

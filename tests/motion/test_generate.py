@@ -71,6 +71,16 @@ def test_a_seed_with_a_t_pose_and_a_standing_end_gets_going(model, clips, edit):
     assert compare(made, clips)["march"].still_walking
 
 
+@pytest.mark.parametrize("number", [1, 3, 5])
+def test_a_seed_with_other_joint_axes_goes_on_as_its_twin_does(model, clips, edit, number):
+    seed = clips[number][:90]
+    twin, other = (model.generate(each, 2, random_state=0) for each in (seed, edit.with_other_axes(seed)))
+    assert other.label == seed.label
+    gaps = np.linalg.norm(other.positions() - twin.positions(), axis=2)
+    assert gaps[0].max() < 0.01
+    assert gaps.mean() < 0.05
+
+
 def test_a_generated_seed_keeps_its_blend(model):
     blend = model.generate(seconds=3, style={"old": 3, "march": 1}, random_state=0)
     weights = model.generate(blend, 3, random_state=0).style_weights

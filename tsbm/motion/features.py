@@ -11,6 +11,7 @@ from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, every, frame_step, interpolate
 from tsbm.motion.floor import fit_floor, floor_height, lift_to_floor
+from tsbm.motion.joint_axes import mean_rotations
 from tsbm.motion.rig import Body, Rig, shortest_arc, thinned
 
 N_TRAVEL = 3
@@ -100,7 +101,7 @@ class PoseFeatures:
         bodies = [rig.match(clip, f"Clip {number}") for number, clip in enumerate(clips, start=1)]
         sparse = [body.poses(thinned(clip, 100)) for body, clip in zip(bodies, clips, strict=True)]
         turner = _turning_joint(rig, [turns for turns, _ in sparse])
-        centres = _mean_rotations(np.concatenate([turns for turns, _ in sparse]))
+        centres = mean_rotations(np.concatenate([turns for turns, _ in sparse]))
         centres[turner] = _upright_facing(rig, turner, sparse)
         size = 6 * len(centres)
         whole = cls(rig, turner, centres, np.zeros(size), np.eye(size))
@@ -248,12 +249,6 @@ def _heading_and_lean(facing: Array) -> tuple[Array, Array]:
     """Split rotations into a turn about the vertical, and the lean that is left, as a rotation vector."""
     heading = np.unwrap(2 * np.arctan2(facing[:, 1], facing[:, 3]))
     return heading, quat.to_rotvec(quat.multiply(quat.from_rotvec(-heading[:, None] * _UP), facing))
-
-
-def _mean_rotations(turns: Array) -> Array:
-    """Each joint's mean rotation, whatever the quaternions' signs."""
-    by_joint = turns.transpose(1, 2, 0)
-    return np.array(np.linalg.eigh(by_joint @ by_joint.swapaxes(1, 2))[1][..., -1], dtype=np.float64)
 
 
 def _turning_joint(rig: Rig, clips: list[Array]) -> int:

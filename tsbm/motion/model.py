@@ -72,6 +72,7 @@ class MotionModel(Estimator):
         sequences = passages(groups, features, fps, temporal.n_seed_frames)
         gaits = Gaits.fit(groups, sequences, names, features.resolution)
         cues = Cues.fit(gaits, sequences, fps)
+        recipes.group_by_joint(temporal, features.joints)
         recipes.train(temporal, cues, sequences, recipes.budget(self.model, self.settings))
 
         first = next((piece.clip for piece in pieces if piece.take == 0), takes[0].clip)

@@ -1,7 +1,7 @@
 """How each temporal model is set up for long, stable generation, and what it is fed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -88,6 +88,12 @@ def budget(model: Any, settings: Mapping[str, Any] | None) -> int | None:
     """The updates to train for, or None where the user has chosen the epochs."""
     by_recipe = (model is None or isinstance(model, str)) and "n_epochs" not in (settings or {})
     return _recipe(model or DEFAULT_MODEL).updates if by_recipe else None
+
+
+def group_by_joint(temporal: Any, joints: Sequence[str]) -> None:
+    """Give a model of grouped features a group for each joint, unless it has its own."""
+    if temporal.get_params().get("groups", ()) is None:
+        temporal.set_params(groups=[list(dict.fromkeys(joints)).index(joint) for joint in joints])
 
 
 def train(temporal: Any, cues: Cues, passages: list[list[Passage]], updates: int | None) -> None:

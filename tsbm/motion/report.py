@@ -108,7 +108,7 @@ def evaluate(
             f"{', '.join(model.styles_)}; label the clips as in training."
         )
     generated = [model.generate(seconds=seconds, style=style, random_state=random_state) for style in styles]
-    return _judge(gather(generated, rig=rig), yardstick)
+    return _judge(gather([clip.replace(source="The motion") for clip in generated], rig=rig), yardstick)
 
 
 def compare(generated_clips: Clips, real_clips: Clips) -> Report:

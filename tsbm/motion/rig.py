@@ -13,6 +13,7 @@ from tsbm.datasets import Motion, Skeleton, anatomy
 from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array
+from tsbm.motion.joint_axes import frames_by_posture, mean_rotations
 
 # Rotation vectors, in quarter turns, that bring each axis upright.
 _UPRIGHT = {
@@ -25,6 +26,8 @@ _UPRIGHT = {
 }
 # People's bones differ in direction by less than this; beyond it, the rest poses differ (T against A).
 _OTHER_REST_POSE = np.radians(25)
+# No rest pose turns a bone this far; the joints have other axes, as when every bone lies along X.
+_OTHER_AXES = np.radians(120)
 _SHORTEST_TELLING_BONE = 0.05
 _SAME_BUILD = 0.02
 
@@ -64,12 +67,17 @@ def _bones(clip: Motion) -> Array:
     return np.asarray(np.median(thinned(clip, 100).translations(), axis=0))
 
 
+def _mean_pose(clip: Motion) -> Array:
+    return mean_rotations(thinned(clip, 100).rotations())
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """The skeleton that a model was trained on, with its `(joints, 3)` bones in metres."""
+    """The skeleton that a model was trained on, with its `(joints, 3)` bones in metres and its mean pose."""
 
     skeleton: Skeleton
     bones: Array
+    pose: Array
     hips: int
     feet: tuple[tuple[int, ...], ...]
     source: str
@@ -78,11 +86,12 @@ class Rig:
     def of(cls, clip: Motion) -> "Rig":
         """The rig of a clip, with its travelling joint and feet worked out."""
         bones, source = _bones(clip) * clip.metres_per_unit, PurePath(name_of(clip, "the first clip")).name
-        return cls(clip.skeleton, bones, anatomy.travelling_joint(clip), anatomy.feet(clip), source)
+        hips, feet = anatomy.travelling_joint(clip), anatomy.feet(clip)
+        return cls(clip.skeleton, bones, _mean_pose(clip), hips, feet, source)
 
     def to_dict(self) -> dict[str, Any]:
         """The rig as plain values, for saving."""
-        fields = {"bones": self.bones, "hips": int(self.hips), "source": self.source}
+        fields = {"bones": self.bones, "pose": self.pose, "hips": int(self.hips), "source": self.source}
         feet = [[int(joint) for joint in foot] for foot in self.feet]
         return fields | {"skeleton": self.skeleton.to_dict(), "feet": feet}
 
@@ -92,7 +101,8 @@ class Rig:
         skeleton = Skeleton.from_dict(saved["skeleton"])
         bones = np.reshape(saved["bones"], skeleton.offsets.shape)
         feet = tuple(tuple(map(int, foot)) for foot in saved["feet"])
-        return cls(skeleton, bones, int(saved["hips"]), feet, saved["source"])
+        pose = np.reshape(saved["pose"], (len(bones), 4))
+        return cls(skeleton, bones, pose, int(saved["hips"]), feet, saved["source"])
 
     def line_to(self, joint: int) -> list[int]:
         """The joints from the root down to `joint`."""
@@ -120,7 +130,10 @@ class Rig:
         bones = _bones(clip)[order]
         size = self.size(bones)
         scale = self.size(self.bones) / size if size else clip.metres_per_unit
-        frames = self._joint_frames(bones * scale)
+        frames = self._frames_by_rest_pose(bones * scale)
+        if frames is None:
+            theirs = (bones * scale, _mean_pose(clip)[order])
+            frames = frames_by_posture(self.skeleton.parents, (self.bones, self.pose), theirs)
         return Body(self, clip.skeleton, clip.up, clip.metres_per_unit, order, scale, frames, bones)
 
     def own_body(self, up: str, metres_per_unit: float) -> "Body":
@@ -145,12 +158,19 @@ class Rig:
             )
         return np.array([other.names.index(joint) for joint in ours])
 
-    def _joint_frames(self, bones: Array) -> Array:
-        """For each joint, the rotation from the clip's axes to the rig's: exporters turn the rest pose."""
+    def _frames_by_rest_pose(self, bones: Array) -> Array | None:
+        """For each joint, the rotation from the clip's axes to the rig's, if the rest poses can tell it."""
         swaps = _axis_swaps()
         agreement = (quat.rotate(swaps[:, None], bones[self.limbs]) * self.bones[self.limbs]).sum(axis=(1, 2))
         frames = np.tile(swaps[agreement.round(9).argmax()], (len(bones), 1))
         lengths = np.linalg.norm([bones, self.bones], axis=2)
+        along = (quat.rotate(frames, bones) * self.bones).sum(axis=1)
+        opposed = (along < np.cos(_OTHER_AXES) * lengths.prod(axis=0)) & (
+            lengths.min(axis=0) > _SHORTEST_TELLING_BONE
+        )
+        # One alone may be a prop that has been put elsewhere.
+        if opposed[self.limbs].sum() > 1:
+            return None
         for joint in self.limbs:
             frames[joint] = frames[self.skeleton.parents[joint]]
             children = self.skeleton.children[joint]
