@@ -10,6 +10,7 @@ import tsbm
 from tsbm import datasets
 from tsbm.cli.styles import parse_style
 from tsbm.errors import TsbmError
+from tsbm.temporal import MODELS
 
 QUICK = "--epochs 1 --hidden 8"
 
@@ -36,12 +37,10 @@ def test_train_names_its_styles_and_takes_its_settings(run):
     assert all(word in printed for word in ("quick", "slow", "Wrote new.h5"))
 
 
-def test_less_data_gets_more_epochs_when_only_the_size_is_set(run):
-    epochs = []
-    for clips in ("takes", "takes/a_march_1.bvh"):
-        run(f"train {clips} --model crbm --hidden 2 --order 1 -o new.h5")
-        epochs.append(tsbm.load("new.h5").model_.n_epochs)
-    assert epochs[1] == pytest.approx(epochs[0] * 420 / 120, rel=0.01)
+def test_setting_the_size_keeps_the_usual_length_of_training(run):
+    run("train takes/a_march_1.bvh --model crbm --hidden 2 --order 1 -o new.h5")
+    # 4,000 updates of 100 windows, in epochs for which a short clip is repeated to 10,000.
+    assert tsbm.load("new.h5").model_.n_epochs == 40
 
 
 def test_train_says_when_it_compiles_and_what_it_skips(run, monkeypatch):
@@ -114,6 +113,28 @@ def test_an_odd_name_is_still_a_file(run, name):
     assert "30 frames at 30 fps" in run("info", name)
 
 
+def test_a_tilde_is_home_or_part_of_a_name(run, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path("takes").resolve()))
+    Path("model.h5").rename("~model.h5")
+    run("generate ~model.h5 --seconds 1 -o ~new.bvh -o ~/new.bvh")
+    run("convert ~new.bvh -o ~folder/")
+    assert len(datasets.read("takes/new.bvh")) == len(datasets.read("~folder/new.bvh")) == 30
+    run(f"train ~quick=~/new.bvh {QUICK} -o ~model.h5")
+    assert tsbm.load("~model.h5").styles_ == ["~quick"]
+
+
+def test_help_names_every_model(run):
+    assert set(MODELS) <= set(run("train --help").replace(",", " ").replace(".", " ").split())
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_trains_generates_and_is_described(run, name):
+    run(f"train takes --model {name} --epochs 1 --hidden 24 -o new.h5")
+    assert f"{MODELS[name]} on poses" in run("info new.h5")
+    run("generate new.h5 --seed seed.bvh --seconds 1 -o out.bvh")
+    assert len(datasets.read("out.bvh")) == 30
+
+
 def test_info_tells_of_models_folders_stores_and_sets(run):
     run("convert takes -o clips.h5")
     assert all(word in run("info model.h5") for word in ("FactoredCRBM", "n_hidden=16", "march", "LeftToe"))
@@ -137,6 +158,8 @@ def test_an_amc_clip_needs_its_skeleton(run, refused, real_formats):
         (" cat : 70% , owl:.3", {"cat": 0.7, "owl": 0.3}),
         ("cat,owl", {"cat": 0.5, "owl": 0.5}),
         ("c++:1,owl:2", {"c++": 1, "owl": 2}),
+        ("a,b:c@1:3, cat:1", {"a,b:c@1": 3, "cat": 1}),
+        ("c++,a,b:c@1+owl@2,a,b:c@1@4", [(0, "c++"), (2, {"a,b:c@1": 0.5, "owl": 0.5}), (4, "a,b:c@1")]),
         ("owl@8s", [(8, "owl")]),
         ("cat, cat:1+owl:3@2.5, owl@8", [(0, "cat"), (2.5, {"cat": 1, "owl": 3}), (8, "owl")]),
     ],

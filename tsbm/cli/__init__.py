@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -31,7 +30,7 @@ for order, command in enumerate(_COMMANDS):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. What goes wrong is told in one line."""
-    words = [_keep_tilde(word) for word in (sys.argv[1:] if arguments is None else arguments)]
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         with _as_a_program():
             command, bound, _ = app.parse_args(words, print_error=False, exit_on_error=False, verbose=False)
@@ -67,11 +66,6 @@ def _as_a_program() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGTERM, on_terminate)
         logging.getLogger("tsbm").removeHandler(notices)
-
-
-def _keep_tilde(word: str) -> str:
-    """In "~take.bvh" the tilde is part of the name, but Path.expanduser would look for such a user."""
-    return str(Path.cwd() / word) if os.path.expanduser(word).startswith("~") else word  # noqa: PTH111
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -9,6 +9,7 @@ from tsbm.cli import outputs
 from tsbm.cli.inputs import AS_SAVED, Reading, files_read
 from tsbm.cli.outputs import Force, Output, Outputs
 from tsbm.errors import TsbmError
+from tsbm.files import expand_home
 
 if TYPE_CHECKING:
     from tsbm.datasets import Motion
@@ -76,9 +77,8 @@ def convert(
     inputs = files_read(clips, motions)
     if resample is not None:
         motions = [clip.resample(resample) for clip in motions]
-    folder = Path(output).expanduser()
-    if output.endswith(("/", "\\")) or folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
+    if output.endswith(("/", "\\")) or expand_home(output).is_dir():
+        folder = outputs.make_folder(output)
         paths = [str(folder / f"{name}.bvh") for name in _names(motions)]
     else:
         paths = [output]

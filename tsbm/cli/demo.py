@@ -1,7 +1,6 @@
 """The demo command: the whole job, from clips to pictures."""
 
 import shlex
-from pathlib import Path
 
 from tsbm.cli import outputs
 from tsbm.cli.inputs import AS_SAVED, files_read
@@ -34,8 +33,7 @@ def demo(
     from tsbm.motion import moving_part
 
     clips = AS_SAVED.read([data])
-    folder = Path(output).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = outputs.make_folder(output)
     paths = [str(folder / name) for name in ("model.h5", "styles.gif", "transitions.gif", "transitions.bvh")]
     kinds = outputs.MODEL | outputs.FILMS | outputs.BVH
     outputs.check_outputs(paths, kinds, files_read([data], clips), force)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from tsbm.errors import TsbmError
+from tsbm.files import expand_home
 
 if TYPE_CHECKING:
     from tsbm.datasets import Motion
@@ -104,7 +105,7 @@ def files_read(sources: Sequence[str], clips: Sequence["Motion"] = ()) -> list[P
 
 def _matches(pattern: str) -> list[Path]:
     """What the text names as it stands, and as a glob."""
-    text = os.path.expanduser(pattern)  # noqa: PTH111 - leaves an unknown ~user alone
+    text = str(expand_home(pattern))
     return [Path(name) for name in (text, *glob.glob(text, recursive=True)) if os.path.lexists(name)]  # noqa: PTH207
 
 

@@ -12,6 +12,7 @@ from tsbm.cli.inputs import AS_SAVED, Reading, files_read, read_model
 from tsbm.cli.outputs import Force, Output, Outputs
 from tsbm.cli.styles import parse_style
 from tsbm.errors import TsbmError
+from tsbm.files import expand_home
 
 if TYPE_CHECKING:
     from tsbm.datasets import Motion
@@ -43,7 +44,8 @@ def train(
     output
         The model file, ending in .h5.
     model
-        factored-crbm (the default) or crbm.
+        factored-crbm (the default), crbm, stacked-crbm, gated-crbm, hierarchical-fcrbm,
+        implicit-mixture-crbm, trbm, rtrbm, structured-rtrbm, iotrbm, factored-iotrbm or rnn-rbm.
     epochs
         Passes over the data. By default, fewer the more there is.
     hidden
@@ -108,7 +110,7 @@ def generate(
         An equal number gives equal motion. Without one, every run differs.
     """
     seeds = _read_seed(seed, reading)
-    inputs = [Path(model).expanduser(), *files_read([seed] if seed else [], seeds)]
+    inputs = [expand_home(model), *files_read([seed] if seed else [], seeds)]
     outputs.check_outputs(output, outputs.BVH | outputs.FILMS, inputs, force)
     walker, start = read_model(model), next(iter(seeds), None)
     asked = None if style is None else parse_style(style, walker.styles_)

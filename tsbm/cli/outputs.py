@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from tsbm.errors import TsbmError
-from tsbm.files import check_writable
+from tsbm.files import check_writable, expand_home
 
 if TYPE_CHECKING:
     from tsbm.datasets import Motion
@@ -51,6 +51,14 @@ def check_outputs(paths: Sequence[str], kinds: dict[str, str], inputs: Sequence[
             )
 
 
+def make_folder(path: str) -> Path:
+    folder = expand_home(path)
+    if folder.exists() and not folder.is_dir():
+        raise TsbmError(f"{path}: this is a file; give a folder to write into.")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def suffix_of(path: str) -> str:
     return Path(path).suffix.lower()
 
@@ -83,7 +91,7 @@ def writing(path: str) -> Iterator[None]:
     except OSError as error:
         why = os.strerror(error.errno) if error.errno else error
         raise TsbmError(f"{path}: not written: {why}; free some space or choose another place.") from error
-    size = Path(path).expanduser().stat().st_size
+    size = expand_home(path).stat().st_size
     print(f"Wrote {path} ({f'{size / 1e6:.1f} MB' if size >= 1e5 else f'{size / 1e3:.0f} kB'})", flush=True)
 
 

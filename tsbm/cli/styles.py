@@ -1,50 +1,52 @@
 """What `--style` accepts: a name, a blend or a timeline."""
 
 import math
+import re
 from collections.abc import Collection
 
 from tsbm.errors import TsbmError
 
 Blend = str | dict[str, float]
 
+# Within a known name, the separators are swapped for private-use characters while the text is split.
+_SEPARATORS, _STAND_INS = ",+:@", "\ue000\ue001\ue002\ue003"
+_HIDE, _SHOW = str.maketrans(_SEPARATORS, _STAND_INS), str.maketrans(_STAND_INS, _SEPARATORS)
+
 
 def parse_style(text: str, known: Collection[str]) -> Blend | list[tuple[float, Blend]]:
     """Read "cat", "cat:0.7,drunk:0.3" or "cat,cat+drunk@4,drunk@8" as `MotionModel.generate` takes them."""
-    if text in known or "@" not in text:
-        return _blend(text, known, text)
+    if text in known:
+        return text
+    names = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    hidden = re.sub(rf"(?<![^,+])\s*(?:{names})\s*(?![^,+:@])", lambda name: name[0].translate(_HIDE), text)
+    if "@" not in hidden:
+        return _blend(hidden, text)
     timeline: list[tuple[float, Blend]] = []
-    for stage in text.split(","):
+    for stage in hidden.split(","):
         blend, at, time = stage.rpartition("@")
         if not at and timeline:
-            raise _unreadable(text, f"{stage.strip()!r} has no time")
-        style = _blend(blend if at else stage, known, text)
+            raise _unreadable(text, f"{stage.strip().translate(_SHOW)!r} has no time")
+        style = _blend(blend if at else stage, text)
         if isinstance(style, dict) and len(style) == 1:
             raise _unreadable(text, "within a timeline, a blend's styles are joined by +")
         timeline.append((_number(time.strip().removesuffix("s"), text) if at else 0.0, style))
     return timeline
 
 
-def _blend(blend: str, known: Collection[str], text: str) -> Blend:
-    if blend in known:
-        return blend
-    terms = [term.strip() for term in blend.split(",")]
-    terms = [part.strip() for term in terms for part in ([term] if _named(term, known) else term.split("+"))]
+def _blend(blend: str, text: str) -> Blend:
+    terms = re.split("[,+]", blend)
     weights: dict[str, float] = {}
     weighted = set()
     for term in terms:
-        name, colon, weight = (term, "", "") if term in known or ":" not in term else term.rpartition(":")
-        name = name.strip()
+        name, colon, weight = term.rpartition(":") if ":" in term else (term, "", "")
+        name = name.strip().translate(_SHOW)
         if not name or name in weights:
             raise _unreadable(text, f"{name!r} comes twice" if name else "a style's name is missing")
         weights[name] = _number(weight, text) if colon else 1 / len(terms)
         weighted.add(colon)
     if len(weighted) > 1:
         raise _unreadable(text, "only some of the styles have a weight")
-    return terms[0] if weighted == {""} and len(terms) == 1 else weights
-
-
-def _named(term: str, known: Collection[str]) -> bool:
-    return term in known or term.rpartition(":")[0] in known
+    return next(iter(weights)) if weighted == {""} and len(terms) == 1 else weights
 
 
 def _number(word: str, text: str) -> float:
