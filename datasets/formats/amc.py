@@ -65,20 +65,22 @@ def find_skeleton(path: Path) -> Path:
         if file.suffix.lower() == ".asf" and not file.name.startswith(".")
     )
     if not beside:
-        raise TsbmError(f"{path}: no .asf skeleton is beside it; put it there, or name it as the skeleton.")
+        raise TsbmError(
+            f"{path}: no .asf skeleton is beside it; put it there, or name it with --asf or skeleton=."
+        )
     stem = path.stem.lower()
     named = [file for file in beside if re.match(re.escape(file.stem.lower()) + r"($|[\W_])", stem)]
     if named:
         return max(named, key=lambda file: len(file.stem))
     if len(beside) > 1:
         names = ", ".join(file.name for file in beside)
-        raise TsbmError(f"{path}: its skeleton could be any of {names}; name one as the skeleton.")
+        raise TsbmError(f"{path}: its skeleton could be any of {names}; name one with --asf or skeleton=.")
     # CMU's subjects share bone names, so another subject's skeleton would fit and be silently wrong.
     subject = re.fullmatch(r"(\d+)_\d+", stem)
     if subject and beside[0].stem.isdecimal() and int(beside[0].stem) != int(subject[1]):
         raise TsbmError(
             f"{path}: {subject[1]}.asf is not beside it, only {beside[0].name}; "
-            "put it there, or name the other as the skeleton."
+            "put it there, or name the other with --asf or skeleton=."
         )
     return beside[0]
 

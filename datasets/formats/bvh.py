@@ -37,6 +37,9 @@ class _Header:
         self._words: deque[str] = deque()
 
     def error(self, problem: str) -> TsbmError:
+        # Whatever is wrong with the last word of a file, the cause is that the rest is missing.
+        if self.next_line_at >= len(self.text) and len(self._words) < 2 and not self._row.endswith("\n"):
+            problem = f"the file ends before its first frame; {_CUT}"
         return error_at(self.path, self.line, problem)
 
     def word(self) -> str:

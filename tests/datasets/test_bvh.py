@@ -159,6 +159,8 @@ def test_a_file_cut_anywhere_is_refused_unless_its_rows_look_whole(bvh_text, put
             readable.append(length)
         except TsbmError as error:
             assert "cut.bvh" in str(error)
+            if bvh_text.index("{") < length <= bvh_text.index("Frame Time"):
+                assert "cut short" in str(error)
     # Inside a row's last number: one frame short is a notice, and the last newline is optional.
     assert readable == [*range(last_row - 2, last_row + 2), *range(len(bvh_text) - 4, len(bvh_text))]
 
