@@ -25,7 +25,7 @@ rolls = [datasets.read_midi(name, FRAMES_PER_BEAT, trim=True) for name in sys.ar
 model = tsbm.RTRBM(
     visible="binary", n_hidden=100, n_epochs=200, batch_size=8, learning_rate=0.01, random_state=0
 )
-model.set_params(verbose=True, patience=None).fit(rolls)
+model.set_params(cd_steps=5, patience=None, verbose=True).fit(rolls)
 
 music = model.generate(rolls[0][:16], 128, random_state=0)
 datasets.write_midi(music, "music.mid", FRAMES_PER_BEAT, bpm=100)
