@@ -49,9 +49,9 @@ def planted(rng, n_groups=8, width=3, n_links=8):
 def graph():
     """Does a learned graph find the planted links?"""
     print_head("planted graph", "links", "found", "false", "weakest true link", "strongest false one")
-    for number in RANDOM_STATES:
+    for number in range(100, 105):  # The settings were chosen on other graphs.
         clips, groups, links = planted(np.random.default_rng(number))
-        model = tsbm.StructuredRTRBM(groups=groups, n_hidden=96, random_state=0).fit(clips)
+        model = tsbm.StructuredRTRBM(groups=groups, random_state=0).fit(clips)
         strength, pairs = np.maximum(model.graph_, model.graph_.T), np.tri(len(links), k=-1, dtype=bool)
         true, false = strength[links & pairs], strength[~links & pairs]
         print_row(

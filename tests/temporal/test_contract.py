@@ -28,7 +28,7 @@ CASES += [(name, "spike_slab") for name in ("RTRBM", "StructuredRTRBM", "given g
 def trial(request):
     name, visible = request.param
     class_name, settings = TABLE[name]
-    if (class_name, visible) == ("StructuredRTRBM", "binary"):
+    if class_name == "StructuredRTRBM" and visible != "gaussian":
         settings = settings | {"n_hidden": 32}  # Two units a group cannot keep time.
     return Trial(getattr(tsbm, class_name)(visible=visible, **SMALL | settings))
 

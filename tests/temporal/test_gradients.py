@@ -67,7 +67,8 @@ def one_step(case, clips):
     if hasattr(case.model, "n_steps_unrolled"):
         settings["n_steps_unrolled"] = len(case.z)
     moved = Started(**case.model.get_params() | settings).fit(clips).weights_
-    return {name: (start - moved[name]) / 0.01 for name, start in case.weights.items()}
+    paces = {name: weight.pace for name, weight in case.model.layout().items()}
+    return {name: (start - moved[name]) / (0.01 * paces[name]) for name, start in case.weights.items()}
 
 
 @pytest.mark.parametrize(

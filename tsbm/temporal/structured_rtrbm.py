@@ -12,7 +12,7 @@ from tsbm.engine.tensors import Indices, Mask, Tensor, Variable, absolute, colum
 from tsbm.engine.weights import Weight, Weights
 from tsbm.errors import TsbmError
 from tsbm.temporal.rtrbm import RTRBM
-from tsbm.temporal.settings import with_settings
+from tsbm.temporal.settings import Rates, Variance, with_settings
 from tsbm.temporal.windows import Sizes
 
 FAINT = -3 / 8  # Links start weak: from a dense start, every group comes to lean on all the others.
@@ -34,6 +34,10 @@ class StructuredRTRBM(RTRBM):
     groups: Sequence[int] | Indices | None = None
     graph: ArrayLike | Literal["learned"] = "learned"
     graph_penalty: float = 0.003
+    # Without decay, large weights would make up for a faint link, and the graph would mean little.
+    weight_decay: float = 0.1
+    learning_rate: Rates = 1e-2
+    variance: Variance = 1.0
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -46,7 +50,7 @@ class StructuredRTRBM(RTRBM):
                 f"{n_groups} groups need at least as many hidden units; raise n_hidden, or set groups."
             )
         if self._learns_graph:
-            return weights | {"n": Weight(n_groups, n_groups, spread=0.0, start=FAINT, decays=False)}
+            return weights | {"n": Weight(n_groups, n_groups, spread=0.0, start=FAINT, decays=False, pace=0.2)}
         if np.shape(self.graph) != (n_groups, n_groups) or not np.isin(self.graph, (0, 1)).all():
             raise TsbmError(f"graph must be 'learned' or a {n_groups} x {n_groups} matrix of 0 and 1.")
         return weights
