@@ -57,6 +57,16 @@ def test_other_hdf5_files_and_missing_files_are_named(tmp_path):
         tsbm.load(tmp_path / "absent.h5")
 
 
+def test_a_file_of_another_kind_is_replaced_only_by_force(model, tmp_path):
+    (clip := tmp_path / "take.bvh").write_text("HIERARCHY")
+    with pytest.raises(tsbm.TsbmError, match=r"take\.bvh.*force=True"):
+        model.save(clip)
+    assert clip.read_text() == "HIERARCHY"
+    model.save(clip, force=True)
+    model.save(clip)
+    assert is_model_file(clip)
+
+
 def test_links_to_other_files_are_not_followed(model, saved, tmp_path):
     model.save(tmp_path / "other.h5")
     with h5py.File(saved, "r+") as file:

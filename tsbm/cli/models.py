@@ -73,7 +73,7 @@ def fit_and_save(
     model = MotionModel(name, random_state=random_state, verbose=True, settings=settings or None).fit(clips)
     print(f"Trained in {time.perf_counter() - started:.1f} s")
     with outputs.writing(path):
-        model.save(path)
+        model.save(path, force=True)  # The path was checked before training.
     return model
 
 

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from tsbm.engine import model_files
 from tsbm.errors import TsbmError
-from tsbm.files import PathLike
+from tsbm.files import PathLike, check_writable
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
@@ -23,16 +23,20 @@ class UnfittedError(TsbmError, NotFittedError):  # type: ignore[misc]
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """Settings are the constructor's arguments; what is learned ends in `_`."""
 
-    def save(self, path: PathLike) -> None:
-        """Write the fitted model to one HDF5 file, which `tsbm.load` opens."""
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the fitted model to one HDF5 file for `tsbm.load`. Only `force` replaces another kind of file."""
         self._check_fitted()
+        target = check_writable(path)
+        if not force and target.exists() and target.stat().st_size and not model_files.is_model_file(target):
+            raise TsbmError(f"{path}: this exists and is no model; choose another name, or pass force=True.")
         model_files.save(self, path)
 
     def _get_state(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if _is_learned(name)}
 
     def _set_state(self, state: dict[str, Any]) -> None:
-        vars(self).update((name, value) for name, value in state.items() if _is_learned(name))
+        for name in filter(_is_learned, state):
+            setattr(self, name, state[name])
 
     def _is_fitted(self) -> bool:
         return any(map(_is_learned, vars(self)))

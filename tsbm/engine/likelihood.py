@@ -86,10 +86,10 @@ def _block(terms_of: Callable[[Indices], list[Term]], cases: Indices, annealing:
             term.value,
             term.log_share or ones(1, 1),
         ]
-        weights, starts, share = evaluate(
+        flat_weights, starts, share = evaluate(
             *(repeat_rows(x, n * len(cases)) for x in tensors), key=annealing.key()
         )
-        weights = weights.astype(np.float64).reshape(-1, n)
+        weights = flat_weights.astype(np.float64).reshape(-1, n)
         variance = weights.var(axis=1, ddof=1) / n
         if _anneals(term, annealing):
             forward = _anneal(term.machine, starts, annealing, reverse=False).reshape(-1, n)

@@ -31,7 +31,7 @@ class Weight:
 
     def initial(self, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((self.rows, self.cols), np.float32) * np.float32(self.spread)
-        return noise + np.asarray(self.start, np.float32)
+        return np.asarray(noise + np.asarray(self.start), np.float32)
 
 
 def bias(cols: int, start: ArrayLike = 0.0, floor: float = -math.inf, role: Role = None) -> Weight:

@@ -52,7 +52,7 @@ class TemporalModel(TemporalCore):
         """
         check_count("n_frames", n_frames)
         draw = self._smooth_draw(gibbs_steps, mean_field_steps)
-        return self._continue(seed, draw, 1, n_frames, style, inputs, random_state)[0]
+        return self._continue(seed, draw, 1, n_frames, style, inputs, random_state).squeeze(axis=0)
 
     def forecast(
         self,

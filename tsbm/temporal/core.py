@@ -99,9 +99,8 @@ class TemporalCore(Settings, ABC):
     @property
     def variance_(self) -> Array:
         """Each Gaussian visible's variance given the hidden units, in the caller's units."""
-        if self.learns_variance:
-            return self.scale_**2 * np.exp(2 * self.weights_["log_sigma"][0])
-        return self.scale_**2 * self.fixed_variance
+        unit = np.exp(2 * self.weights_["log_sigma"][0]) if self.learns_variance else self.fixed_variance
+        return np.asarray(self.scale_**2 * unit)
 
     # What the rest of the package uses
 

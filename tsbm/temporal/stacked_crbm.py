@@ -32,7 +32,7 @@ class StackedCRBM(TemporalModel):
         return self.n_layers * self.order
 
     def declare_weights(self, n: Sizes) -> dict[str, Weight]:
-        weights = {}
+        weights: dict[str, Weight] = {}
         for layer in range(1, self.n_layers + 1):
             below = n.visible if layer == 1 else self.n_hidden
             n_context = self.order * below + (n.style + n.inputs) * (layer == self.n_layers)

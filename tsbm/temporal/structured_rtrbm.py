@@ -69,7 +69,7 @@ class StructuredRTRBM(RTRBM):
     @property
     def hidden_groups_(self) -> Indices:
         """The group of each hidden unit."""
-        return np.arange(self.n_hidden) * (self._groups().max() + 1) // self.n_hidden
+        return np.arange(self.n_hidden) * (int(self._groups().max()) + 1) // self.n_hidden
 
     @property
     def graph_(self) -> NDArray[Any]:

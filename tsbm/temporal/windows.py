@@ -105,7 +105,7 @@ class Reel:
 
     def windows(self, lasts: Indices, length: int) -> Floats:
         """Return the `length` frames up to each position, (positions, length, features)."""
-        return self.frames[self._lead + lasts[:, None] + np.arange(1 - length, 1)]
+        return self.frames.take(self._lead + lasts[:, None] + np.arange(1 - length, 1), axis=0)
 
     def with_frames(self, frames: Floats) -> "Reel":
         other = copy.copy(self)
@@ -128,4 +128,5 @@ class Reel:
 def positions_in(firsts: Indices, stops: Indices) -> Indices:
     """Return every position from each first up to its stop."""
     counts = np.maximum(stops - firsts, 0)
-    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+    offsets: Indices = firsts - np.cumsum(counts) + counts
+    return np.arange(int(counts.sum())) + offsets.repeat(counts)
