@@ -33,7 +33,6 @@ RECIPES: dict[str, tuple[str, dict[str, Any]]] = {
     "RTRBM": ("RTRBM", DENSE),
     "StructuredRTRBM": ("StructuredRTRBM", LOCAL),
     "RTRBM-1152": ("RTRBM", DENSE | {"n_hidden": 1152, "n_epochs": 4, "learning_rate": 3e-3}),
-    "RTRBM-CD-only": ("RTRBM", DENSE | {"lookahead": 0}),
     "StructuredRTRBM-CD-only": ("StructuredRTRBM", LOCAL | {"lookahead": 0}),
 }
 PUBLISHED = {"RTRBM": 3.88, "StructuredRTRBM": 3.31}

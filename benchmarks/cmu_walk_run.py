@@ -54,9 +54,7 @@ def main():
         results.setdefault("last frame", []).append(errors(LastFrame(), test, EVERY))
         results.setdefault("ridge autoregression", []).append(ridge_errors(tuned, training, test, EVERY))
         for title, model in models(data.features.joints):
-            forecaster = Sampled(
-                model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10
-            )
+            forecaster = Sampled(model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10)
             results.setdefault(title, []).append(errors(forecaster, test, EVERY))
 
     print_head("model", "1 step, walks", "1 step, runs", "10 steps", "20 steps", "against ridge")

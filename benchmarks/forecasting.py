@@ -74,9 +74,7 @@ class Sampled:
 
     def mean_forecast(self, seed, horizon):
         seed, options = padded(seed, self.model.n_seed_frames), {"gibbs_steps": self.gibbs_steps}
-        return self.model.forecast(seed, horizon, self.n_samples, random_state=len(seed), **options).mean(
-            axis=0
-        )
+        return self.model.forecast(seed, horizon, self.n_samples, random_state=len(seed), **options).mean(axis=0)
 
 
 def step_errors(predict: Callable, clips: Sequence[np.ndarray]) -> list[float]:

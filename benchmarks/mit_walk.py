@@ -8,17 +8,7 @@ Settings were chosen on held-out training clips, the ridge's by six-fold cross-v
 import time
 
 import scipy.io
-from forecasting import (
-    LastFrame,
-    Sampled,
-    data_folder,
-    errors,
-    means,
-    print_head,
-    print_row,
-    ridge_errors,
-    tuned_ridge,
-)
+from forecasting import LastFrame, Sampled, data_folder, errors, means, print_head, print_row, ridge_errors, tuned_ridge
 
 import tsbm
 
@@ -26,15 +16,9 @@ TUNED = {"validation_fraction": 0, "random_state": 0}
 MODELS = {
     "CRBM, default settings": tsbm.CRBM(random_state=0),
     "CRBM, tuned for one step": tsbm.CRBM(
-        **TUNED,
-        n_epochs=60,
-        learning_rate={"default": 1e-3, "A": 1e-4, "B": 1e-4},
-        lookahead=1,
-        lookahead_weight=100,
+        **TUNED, n_epochs=60, learning_rate={"default": 1e-3, "A": 1e-4, "B": 1e-4}, lookahead=1, lookahead_weight=100
     ),
-    'RNNRBM.preset("forecast")': tsbm.RNNRBM.preset(
-        "forecast", order=4, history_noise=0.25, n_epochs=320, **TUNED
-    ),
+    'RNNRBM.preset("forecast")': tsbm.RNNRBM.preset("forecast", order=4, history_noise=0.25, n_epochs=320, **TUNED),
 }
 
 

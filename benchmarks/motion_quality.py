@@ -27,18 +27,13 @@ def trained(name, clips, random_state, styles=None):
 
 def from_seeds(model, seeds, real, random_state):
     """The seeds' labels are hidden from the model, and say what each continuation should have been."""
-    made = [
-        model.generate(seed.resample(30).replace(label=None), SECONDS, random_state=random_state)
-        for seed in seeds
-    ]
+    made = [model.generate(seed.resample(30).replace(label=None), SECONDS, random_state=random_state) for seed in seeds]
     return compare([clip.replace(label=seed.label) for clip, seed in zip(made, seeds, strict=True)], real)
 
 
 def from_blends(model, real, random_state):
     pairs = itertools.combinations(model.styles_, 2)
-    return compare(
-        [model.generate(None, SECONDS, dict.fromkeys(pair, 1), random_state)[::4] for pair in pairs], real
-    )
+    return compare([model.generate(None, SECONDS, dict.fromkeys(pair, 1), random_state)[::4] for pair in pairs], real)
 
 
 def cases(name, random_state):

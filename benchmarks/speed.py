@@ -20,6 +20,17 @@ from peers import crbm as peer
 SIZES = [(49, 3, 150, 100), (62, 6, 200, 100), (62, 12, 600, 100), (192, 12, 1024, 256)]
 EPOCHS, NEW_FRAMES = 20, 1000
 BLAS_BRAKES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+PEERS_ALGORITHM = {
+    "variance": 1.0,
+    "init": "random",
+    "optimizer": "momentum",
+    "learning_rate": peer.RATE,
+    "momentum": peer.MOMENTUM,
+    "weight_decay": peer.DECAY,
+    "schedule": "constant",
+    "validation_fraction": 0,
+    "random_state": 0,
+}
 
 
 def with_tsbm(features: int, order: int, hidden: int, batch: int) -> dict[str, float]:
@@ -27,24 +38,10 @@ def with_tsbm(features: int, order: int, hidden: int, batch: int) -> dict[str, f
 
     n = peer.BATCHES * batch
     x = np.random.default_rng(0).standard_normal((n + order, features), dtype=np.float32)
-    model = tsbm.CRBM(
-        n_hidden=hidden,
-        order=order,
-        variance=1.0,
-        n_epochs=EPOCHS,
-        batch_size=batch,
-        optimizer="momentum",
-        learning_rate=peer.RATE,
-        momentum=peer.MOMENTUM,
-        weight_decay=peer.DECAY,
-        schedule="constant",
-        validation_fraction=0,
-        random_state=0,
-    )
+    model = tsbm.CRBM(n_hidden=hidden, order=order, n_epochs=EPOCHS, batch_size=batch, **PEERS_ALGORITHM)
     return {
         "train": EPOCHS * n / peer.best_time(lambda: model.fit(x), repeats=5 if hidden < 1000 else 1),
-        "generate": NEW_FRAMES
-        / peer.best_time(lambda: model.generate(x[:order], NEW_FRAMES, peer.GIBBS_STEPS)),
+        "generate": NEW_FRAMES / peer.best_time(lambda: model.generate(x[:order], NEW_FRAMES, peer.GIBBS_STEPS)),
     }
 
 

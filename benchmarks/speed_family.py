@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from peers import crbm as peer
-from speed import in_own_process
+from speed import PEERS_ALGORITHM, in_own_process
 
 HERE = Path(__file__).parent
 FRAMES = 12_800  # in an epoch
@@ -31,18 +31,8 @@ CASES = [
     ("49 features, 200 hidden, 16 stretches of 50", RTRBM | {"batch_size": 16}, 10, 10),
     ("58 features, order 12, 600 hidden, 200 factors, 10 styles, batch 100", FACTORED, 1, 4),
     ("58 features, order 12, 600 hidden, 200 factors, 10 styles, batch 100", FACTORED, 10, 2),
-    (
-        "49 features, order 3, 2 x 200 hidden, batch 100",
-        MIXTURE | {"n_components": 2, "n_hidden": 200},
-        1,
-        20,
-    ),
-    (
-        "49 features, order 3, 10 x 100 hidden, batch 100",
-        MIXTURE | {"n_components": 10, "n_hidden": 100},
-        1,
-        5,
-    ),
+    ("49 features, order 3, 2 x 200 hidden, batch 100", MIXTURE | {"n_components": 2, "n_hidden": 200}, 1, 20),
+    ("49 features, order 3, 10 x 100 hidden, batch 100", MIXTURE | {"n_components": 10, "n_hidden": 100}, 1, 5),
 ]
 
 GROUPS, DENSITIES = 20, (1, 0.5, 0.25, 0.1)
@@ -57,18 +47,7 @@ def with_tsbm(case: dict[str, Any]) -> float:
     n_styles = case.pop("styles", 0)
     shape = (n_styles or 1, n_frames // (n_styles or 1) + case["order"], n_features)
     sequences = list(np.random.default_rng(0).standard_normal(shape, dtype=np.float32))
-    model = getattr(tsbm, name)(
-        **case,
-        variance=1.0,
-        init="random",
-        optimizer="momentum",
-        learning_rate=peer.RATE,
-        momentum=peer.MOMENTUM,
-        weight_decay=peer.DECAY,
-        schedule="constant",
-        validation_fraction=0,
-        random_state=0,
-    )
+    model = getattr(tsbm, name)(**case, **PEERS_ALGORITHM)
     seconds = peer.best_time(lambda: model.fit(sequences, list(range(n_styles)) or None), repeats=3)
     return len(model.history_["train_error"]) * n_frames / seconds
 
@@ -97,10 +76,7 @@ def main() -> None:
     print("| model | density | seconds | share of the RTRBM's time |\n|---|---|---|---|")
     plain = speed("speed_family.py", LARGE)
     print(f"| RTRBM | | {n_frames / plain:.2f} | 1.00 |", flush=True)
-    structured = LARGE | {
-        "model": "StructuredRTRBM",
-        "groups": [i * GROUPS // n_features for i in range(n_features)],
-    }
+    structured = LARGE | {"model": "StructuredRTRBM", "groups": [i * GROUPS // n_features for i in range(n_features)]}
     for density in DENSITIES:
         ours = speed("speed_family.py", structured | {"graph": random_graph(density)})
         print(f"| StructuredRTRBM | {density:g} | {n_frames / ours:.2f} | {plain / ours:.2f} |", flush=True)

@@ -54,9 +54,7 @@ def graph():
         model = tsbm.StructuredRTRBM(groups=groups, random_state=0).fit(clips)
         strength, pairs = np.maximum(model.graph_, model.graph_.T), np.tri(len(links), k=-1, dtype=bool)
         true, false = strength[links & pairs], strength[~links & pairs]
-        print_row(
-            number, len(true), (true > 0.5).sum(), (false > 0.5).sum(), float(true.min()), float(false.max())
-        )
+        print_row(number, len(true), (true > 0.5).sum(), (false > 0.5).sum(), float(true.min()), float(false.max()))
 
 
 def pretraining():
@@ -71,13 +69,8 @@ def pretraining():
     for model in tsbm.CRBM, tsbm.TRBM:
         for title, make in recipes.items():
             cells = []
-            for settings in (
-                {"n_epochs": 90},
-                {"n_epochs": 30, "pretrain": "autoencoder", "n_pretrain_epochs": 30},
-            ):
-                fitted = [
-                    (make(model, random_state=0, **settings).fit(train), test) for train, test in splits
-                ]
+            for settings in ({"n_epochs": 90}, {"n_epochs": 30, "pretrain": "autoencoder", "n_pretrain_epochs": 30}):
+                fitted = [(make(model, random_state=0, **settings).fit(train), test) for train, test in splits]
                 cells.append(float(np.mean([e for m, test in fitted for e in step_errors(m.predict, test)])))
             print_row(model.__name__, title, *cells)
 
@@ -111,16 +104,10 @@ def limb_models(arms, legs):
     settings = {"history_noise": 0.5, "validation_fraction": 0, "n_epochs": 40, "random_state": 0}
     yield "mean pose", lambda seed, inputs: np.vstack(arms).mean(axis=0)
     ridge = Ridge(6, 300).fit(arms)
-    yield (
-        "ridge autoregression, no legs",
-        lambda seed, inputs: ridge.mean_forecast(seed, len(inputs) - len(seed)),
-    )
+    yield ("ridge autoregression, no legs", lambda seed, inputs: ridge.mean_forecast(seed, len(inputs) - len(seed)))
     window = np.vstack([np.hstack([pasts(x, 3), x]) for x in legs])
     slopes = np.linalg.solve(window.T @ window + 100 * np.eye(window.shape[1]), window.T @ np.vstack(arms))
-    yield (
-        "ridge on the legs",
-        lambda seed, inputs: (np.hstack([pasts(inputs, 3), inputs]) @ slopes)[len(seed) :],
-    )
+    yield ("ridge on the legs", lambda seed, inputs: (np.hstack([pasts(inputs, 3), inputs]) @ slopes)[len(seed) :])
     yield "CRBM, no legs", mean_forecast(tsbm.CRBM(**settings).fit(arms), False)
     for model in tsbm.CRBM, tsbm.IOTRBM, tsbm.FactoredIOTRBM:
         title = "CRBM, the legs' present frame" if model is tsbm.CRBM else model.__name__

@@ -104,8 +104,7 @@ def _leftward(body: Body) -> Floats:
     for path, sign in zip(pair.paths, (1, -1), strict=True):
         hip, knee, ankle = body.leg_points(path)
         thigh, shin, foot = (
-            unit(bone)
-            for bone in np.diff(body.points[:, [hip, knee, ankle, path[-1]]].swapaxes(0, 1), axis=0)
+            unit(bone) for bone in np.diff(body.points[:, [hip, knee, ankle, path[-1]]].swapaxes(0, 1), axis=0)
         )
         bend = float(((np.cross(thigh, shin) + np.cross(foot, shin)) * across).sum(axis=-1).mean())
         # Elbows bend the other way, and less tellingly.

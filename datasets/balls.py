@@ -51,9 +51,7 @@ def ball_paths(
         paths[:, frame] = places
         for _ in range(SUBSTEPS):
             places += velocities / SUBSTEPS
-            velocities[
-                ((places < radius) & (velocities < 0)) | ((places > BOX - radius) & (velocities > 0))
-            ] *= -1
+            velocities[((places < radius) & (velocities < 0)) | ((places > BOX - radius) & (velocities > 0))] *= -1
             for i, j in pairs:
                 gap = places[:, i] - places[:, j]
                 squared = (gap * gap).sum(axis=1, keepdims=True)
@@ -70,9 +68,7 @@ def _apart(n_videos: int, n_balls: int, radius: float, rng: np.random.Generator)
     first, second = np.triu_indices(n_balls, 1)
     for _ in range(ATTEMPTS):
         places[crowded] = drawn = rng.uniform(radius, BOX - radius, (len(crowded), n_balls, 2))
-        crowded = crowded[
-            (np.linalg.norm(drawn[:, first] - drawn[:, second], axis=2) < 2 * radius).any(axis=1)
-        ]
+        crowded = crowded[(np.linalg.norm(drawn[:, first] - drawn[:, second], axis=2) < 2 * radius).any(axis=1)]
         if not len(crowded):
             return places
     raise TsbmError(f"{n_balls} balls of radius {radius:g} do not fit in the box; use fewer or smaller ones.")

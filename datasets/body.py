@@ -39,9 +39,7 @@ class Body:
         self.lengths = self._bone_lengths()
         self._measure_branches()
         self.pairs = self._mirrored_pairs()
-        self.limbs = [
-            pair for pair in self.pairs if pair.reach > 0.16 * self.size and min(map(len, pair.paths)) > 1
-        ]
+        self.limbs = [pair for pair in self.pairs if pair.reach > 0.16 * self.size and min(map(len, pair.paths)) > 1]
         candidates = [pair for pair in self.limbs if self.named(pair, _FOOT) or not self.named_as_arms(pair)]
         self.legs = max(candidates, key=self._likeness_to_legs, default=None)
         self.hips = self._travelling_joint(translations)
@@ -80,9 +78,7 @@ class Body:
             free = set(self.children[hub])
             # A trunk forks into long branches; a limb only into fingers or toes.
             single = [point for point in self.children[hub] if self._fork[point] < 0.45 * self.reach[point]]
-            for mismatch, a, b in sorted(
-                (self._mismatch(a, b), a, b) for a, b in combinations(single[:32], 2)
-            ):
+            for mismatch, a, b in sorted((self._mismatch(a, b), a, b) for a, b in combinations(single[:32], 2)):
                 if mismatch < 0.3 and {a, b} <= free:
                     free -= {a, b}
                     paths = self.path_from(min(a, b)), self.path_from(max(a, b))
@@ -136,9 +132,7 @@ class Body:
 
     def named_ankles(self) -> list[int]:
         """The topmost joints named as feet: all there is to go by when legs do not mirror each other."""
-        named = {
-            joint for joint in self.joints(self.branch(self.hips)) if _FOOT.search(self.skeleton.names[joint])
-        }
+        named = {joint for joint in self.joints(self.branch(self.hips)) if _FOOT.search(self.skeleton.names[joint])}
         return [joint for joint in sorted(named) if named.isdisjoint(self.lineage(joint)[1:])]
 
     def _likeness_to_legs(self, pair: Pair) -> float:

@@ -23,9 +23,7 @@ def fetch(addresses: dict[str, str]) -> dict[str, Path]:
     if folder := data_folder():
         for name in addresses:
             if not (folder / name).is_file():
-                raise TsbmError(
-                    f"{folder / name}: no such file; put it there, or unset TSBM_DATA to download it."
-                )
+                raise TsbmError(f"{folder / name}: no such file; put it there, or unset TSBM_DATA to download it.")
         return {name: folder / name for name in addresses}
 
     import pooch
@@ -38,10 +36,7 @@ def fetch(addresses: dict[str, str]) -> dict[str, Path]:
     chatter = pooch.get_logger()
     was_disabled, chatter.disabled = chatter.disabled, True
     try:
-        return {
-            name: _retrieve(name, f"{mirror}/{name}" if mirror else url, cache)
-            for name, url in addresses.items()
-        }
+        return {name: _retrieve(name, f"{mirror}/{name}" if mirror else url, cache) for name, url in addresses.items()}
     finally:
         chatter.disabled = was_disabled
 
@@ -69,9 +64,7 @@ def _retrieve(name: str, url: str, cache: Path) -> Path:
         elif hasattr(error, "request"):
             cause = "the server gave no complete answer; check the connection"
         elif isinstance(error, OSError):
-            raise TsbmError(
-                f"{cache}: cannot keep downloads there; set TSBM_CACHE to a writable folder."
-            ) from error
+            raise TsbmError(f"{cache}: cannot keep downloads there; set TSBM_CACHE to a writable folder.") from error
         else:
             fault = "checksum is wrong" if "SHA256" in str(error) else "content is not motion capture"
             cause = f"the download's {fault}; try again"

@@ -182,9 +182,7 @@ def _clip_files(files: list[_File]) -> set[_File]:
     wanted = {file for file in candidates if file.top is None or first[file.take] is file}
     for file, kind in kinds.items():
         if kind in ("bvh", "amc") and file not in wanted:
-            notice(
-                file.path, "skipped, since the same take was read from another file; name a file to read it."
-            )
+            notice(file.path, "skipped, since the same take was read from another file; name a file to read it.")
         elif kind is None or (kind == "asf" and not counts["amc"]):
             notice(file.path, "skipped, not a BVH or AMC clip.")
     return wanted
@@ -195,9 +193,7 @@ class _LabelPattern:
 
     def __init__(self, pattern: str) -> None:
         if not isinstance(pattern, str) or pattern.count("{label}") != 1:
-            raise TsbmError(
-                f"labels is {pattern!r}; give a pattern with one {{label}}, such as '*_{{label}}_*'."
-            )
+            raise TsbmError(f"labels is {pattern!r}; give a pattern with one {{label}}, such as '*_{{label}}_*'.")
         self._pattern = pattern
         special = {"{label}": "([^/]+?)", "*": "[^/]*", "?": "[^/]"}
         pieces = re.split(r"(\{label\}|\*|\?)", re.sub(r"\*+", "*", pattern))

@@ -222,9 +222,7 @@ class _Take:
     def body(self) -> Body:
         count = len(self._values)
         # Steps of the golden ratio cannot keep time with a gait, as even steps could.
-        frames = (
-            np.arange(count) if count <= _POSES else (np.arange(_POSES) * 0.618034 % 1 * count).astype(int)
-        )
+        frames = np.arange(count) if count <= _POSES else (np.arange(_POSES) * 0.618034 % 1 * count).astype(int)
         values = self._values[frames] if count else np.zeros((1, self._values.shape[1]))
         poses = Motion(self._skeleton, values, fps=1)
         return Body(self._skeleton, poses.rotations(), poses.translations())

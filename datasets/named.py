@@ -49,17 +49,13 @@ def load(name: str) -> list[Motion]:
 
         return walkers.clips()
     if key not in NAMES:
-        raise TsbmError(
-            f"No set is named {name!r}; choose from {', '.join(NAMES)}, or read files with read_all."
-        )
+        raise TsbmError(f"No set is named {name!r}; choose from {', '.join(NAMES)}, or read files with read_all.")
     subject, labels, suffix = (137, _STYLES, "amc") if key == "cmu-styles" else (35, _WALK_RUN, "bvh")
     clips = _read_trials(subject, list(labels), suffix)
     return [clip.replace(label=label) for clip, label in zip(clips, labels.values(), strict=True)]
 
 
-def cmu(
-    subject: int | str, trials: int | str | Iterable[int | str], fps: float | None = None
-) -> list[Motion]:
+def cmu(subject: int | str, trials: int | str | Iterable[int | str], fps: float | None = None) -> list[Motion]:
     """Trials of one subject of the CMU database, labelled like "137_04" and fetched as `load` fetches.
 
     CMU's files hold no frame rate: give `fps` for the trials that its site lists at other than 120.
@@ -75,13 +71,9 @@ def cmu(
 
     def all_at_hand(suffix: str) -> bool:
         folder = data_folder()
-        return folder is not None and all(
-            (folder / _trial_name(number, trial, suffix)).is_file() for trial in numbers
-        )
+        return folder is not None and all((folder / _trial_name(number, trial, suffix)).is_file() for trial in numbers)
 
-    return _read_trials(
-        number, numbers, "bvh" if all_at_hand("bvh") and not all_at_hand("amc") else "amc", fps
-    )
+    return _read_trials(number, numbers, "bvh" if all_at_hand("bvh") and not all_at_hand("amc") else "amc", fps)
 
 
 def _number(value: object, what: str) -> int:

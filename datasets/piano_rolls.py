@@ -94,16 +94,12 @@ def write_midi(roll: ArrayLike, path: PathLike, frames_per_beat: int = 4, bpm: f
         track.append(mido.Message(kind, note=LOWEST_NOTE + key, velocity=_VELOCITY, time=wait))
     track.append(mido.MetaMessage("end_of_track", time=last_wait))
     with atomic_write(path) as temporary:
-        mido.MidiFile(type=0, ticks_per_beat=frame_ticks * int(frames_per_beat), tracks=[track]).save(
-            temporary
-        )
+        mido.MidiFile(type=0, ticks_per_beat=frame_ticks * int(frames_per_beat), tracks=[track]).save(temporary)
 
 
 def _check_grid(frames_per_beat: object) -> None:
     if not isinstance(frames_per_beat, Integral) or not 1 <= int(frames_per_beat) <= _TICKS_PER_BEAT:
-        raise TsbmError(
-            f"frames_per_beat is {frames_per_beat!r}; give a whole number from 1 to {_TICKS_PER_BEAT}."
-        )
+        raise TsbmError(f"frames_per_beat is {frames_per_beat!r}; give a whole number from 1 to {_TICKS_PER_BEAT}.")
 
 
 def _keys_down(roll: ArrayLike, path: PathLike) -> NDArray[np.bool_]:
@@ -116,9 +112,7 @@ def _keys_down(roll: ArrayLike, path: PathLike) -> NDArray[np.bool_]:
             f"{path}: the roll has shape {values.shape}; give (frames, 88), with 1 to {MOST_FRAMES:,} frames."
         )
     for frame, key in np.argwhere(~((values >= 0) & (values <= 1)))[:1]:
-        raise TsbmError(
-            f"{path}: frame {frame}, key {key} holds {values[frame, key]:g}; give values from 0 to 1."
-        )
+        raise TsbmError(f"{path}: frame {frame}, key {key} holds {values[frame, key]:g}; give values from 0 to 1.")
     return values > 0.5
 
 
@@ -142,13 +136,9 @@ def _parse(file: Path) -> Any:
             midi = mido.MidiFile(file=stream)
     except (EOFError, LookupError, OSError, TypeError, ValueError) as error:
         fault = "cut short" if isinstance(error, EOFError) else "damaged"
-        raise TsbmError(
-            f"{file}, byte {stream.tell()}: the MIDI file is {fault}; copy or export it again."
-        ) from error
+        raise TsbmError(f"{file}, byte {stream.tell()}: the MIDI file is {fault}; copy or export it again.") from error
     if midi.ticks_per_beat <= 0:
-        raise TsbmError(
-            f"{file}: its times are in SMPTE frames or have no beat; export it in bars and beats."
-        )
+        raise TsbmError(f"{file}: its times are in SMPTE frames or have no beat; export it in bars and beats.")
     if midi.type == 2 and len(midi.tracks) > 1:
         raise TsbmError(f"{file}: its tracks are separate pieces (type 2); export each as type 0 or 1.")
     return midi

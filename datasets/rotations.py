@@ -50,9 +50,7 @@ def rotate(quaternions: ArrayLike, vectors: ArrayLike) -> Floats:
     x, y, z, w = _parts(quaternions)
     u, v, t = _parts(vectors)
     cx, cy, cz = 2 * (y * t - z * v), 2 * (z * u - x * t), 2 * (x * v - y * u)
-    return np.stack(
-        [u + w * cx + y * cz - z * cy, v + w * cy + z * cx - x * cz, t + w * cz + x * cy - y * cx], axis=-1
-    )
+    return np.stack([u + w * cx + y * cz - z * cy, v + w * cy + z * cx - x * cz, t + w * cz + x * cy - y * cx], axis=-1)
 
 
 def from_rotvec(vectors: ArrayLike) -> Floats:

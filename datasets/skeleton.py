@@ -54,9 +54,7 @@ class Skeleton:
     def _check(self) -> None:
         count = len(self.names)
         if not count or (len(self.parents), len(self.channels), *self.offsets.shape) != (*[count] * 3, 3):
-            raise TsbmError(
-                "A skeleton needs a name, a parent, channels and an x, y, z offset for each joint."
-            )
+            raise TsbmError("A skeleton needs a name, a parent, channels and an x, y, z offset for each joint.")
         if len(set(self.names)) < count:
             raise TsbmError("Two joints of the skeleton have the same name; rename one.")
         if any(not 0 <= joint < count or len(tip) != 3 for joint, tip in self.end_sites):
@@ -64,15 +62,11 @@ class Skeleton:
         if not (np.isfinite(self.offsets).all() and np.isfinite([tip for _, tip in self.end_sites]).all()):
             raise TsbmError("The skeleton's offsets hold NaN or infinity; give finite numbers.")
         ancestors = [-1]
-        for joint, (name, parent, own) in enumerate(
-            zip(self.names, self.parents, self.channels, strict=True)
-        ):
+        for joint, (name, parent, own) in enumerate(zip(self.names, self.parents, self.channels, strict=True)):
             while ancestors and ancestors[-1] != parent:
                 ancestors.pop()
             if not ancestors or (joint and parent < 0):
-                raise TsbmError(
-                    f"Joint {name!r} is out of place; list one root, then its joints depth first."
-                )
+                raise TsbmError(f"Joint {name!r} is out of place; list one root, then its joints depth first.")
             ancestors.append(joint)
             if len(CHANNELS.intersection(own)) < len(own):
                 raise TsbmError(
@@ -116,9 +110,7 @@ class Skeleton:
             if columns:
                 groups.setdefault("".join(columns), {})[joint] = list(columns.values())
             start += len(own)
-        return {
-            axes: (np.array(list(group)), np.array(list(group.values()))) for axes, group in groups.items()
-        }
+        return {axes: (np.array(list(group)), np.array(list(group.values()))) for axes, group in groups.items()}
 
     @cached_property
     def position_layout(self) -> tuple[Indices, Indices, Indices]:
@@ -132,9 +124,7 @@ class Skeleton:
         joints, axes, columns = np.array(found, dtype=np.intp).reshape(-1, 3).T
         return joints, axes, columns
 
-    def forward(
-        self, rotations: Floats, translations: Floats, end_sites: bool = False
-    ) -> tuple[Floats, Floats]:
+    def forward(self, rotations: Floats, translations: Floats, end_sites: bool = False) -> tuple[Floats, Floats]:
         """World rotations and positions from local ones, `(frames, joints, 4)` and `(frames, joints, 3)`.
 
         With `end_sites`, their positions follow the joints'.

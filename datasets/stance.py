@@ -58,9 +58,7 @@ def _upright(body: Body) -> Floats:
         return np.asarray(0.8 * unit(body.centre(trunk) - body.points[:, body.hips]).mean(axis=0))
     hips, _, ankles = map(list, zip(*map(body.leg_points, body.legs.paths), strict=True))
     legs = unit(body.centre(hips) - body.centre(ankles))
-    shoulders = [
-        body.leg_points(path)[0] for limb in body.limbs if limb is not body.legs for path in limb.paths
-    ]
+    shoulders = [body.leg_points(path)[0] for limb in body.limbs if limb is not body.legs for path in limb.paths]
     spine = unit(body.centre(shoulders) - body.centre(hips)) if shoulders else legs
     return np.asarray((0.65 * legs + 0.35 * spine).mean(axis=0))
 

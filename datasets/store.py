@@ -90,9 +90,7 @@ class Store(MutableMapping[str, Clip]):
             marked = _is_marked(self._file)
             version = int(self._file.attrs["version"]) if marked else 0
         if not marked:
-            raise TsbmError(
-                f"{self.path}: this is a model or another HDF5 file, not a store of clips; give a store."
-            )
+            raise TsbmError(f"{self.path}: this is a model or another HDF5 file, not a store of clips; give a store.")
         if version > FORMAT_VERSION:
             raise TsbmError(
                 f"{self.path}: the store has format version {version}, "
@@ -112,9 +110,7 @@ class Store(MutableMapping[str, Clip]):
 
     def _start_writing(self, resources: ExitStack, force: bool) -> None:
         if not force and self.path.is_file() and self.path.stat().st_size and not is_store(self.path):
-            raise TsbmError(
-                f"{self.path}: this file is not a store; choose another name, or replace it by force."
-            )
+            raise TsbmError(f"{self.path}: this file is not a store; choose another name, or replace it by force.")
         with ExitStack() as old:
             # The old file must be closed before the new one takes its place.
             old.push(resources.pop_all())
@@ -190,9 +186,7 @@ class Store(MutableMapping[str, Clip]):
                 self._skeletons[entry["skeleton"]] = Skeleton.from_dict(json.loads(entry["skeleton"]))
             weights = None
             if entry["styles"]:
-                weights = dict(
-                    zip(entry["styles"], self._dataset(_dataset_keys(entry)[1])[()].T, strict=True)
-                )
+                weights = dict(zip(entry["styles"], self._dataset(_dataset_keys(entry)[1])[()].T, strict=True))
             fields = {field: entry[field] for field in ("fps", "label", "up", "metres_per_unit")}
             skeleton = self._skeletons[entry["skeleton"]]
             return Motion(skeleton, values, source=f"{self.path}:{name}", style_weights=weights, **fields)
@@ -234,9 +228,7 @@ class Store(MutableMapping[str, Clip]):
         """Names live here and not in HDF5 paths, which cannot hold every text. Clips share their rigs."""
         rigs: dict[str, int] = {}
         clips = [
-            entry | {"skeleton": rigs.setdefault(entry["skeleton"], len(rigs))}
-            if "skeleton" in entry
-            else entry
+            entry | {"skeleton": rigs.setdefault(entry["skeleton"], len(rigs))} if "skeleton" in entry else entry
             for entry in self._entries.values()
         ]
         self._put("index", np.frombuffer(_json({"clips": clips, "skeletons": list(rigs)}).encode(), np.uint8))

@@ -89,9 +89,7 @@ def _paced(gait: Gait, speed: float | None, stride: float | None) -> Gait:
         speed = float(np.clip(gait.speed * size**2, 0.2, 2.2))
     vigour = min(size, 1.25)
     scaled = ("strike", "push", "hip_twist", "chest_twist", "arm_swing", "elbow_swing")
-    return replace(
-        gait, speed=speed, stride=stride, **{name: vigour * getattr(gait, name) for name in scaled}
-    )
+    return replace(gait, speed=speed, stride=stride, **{name: vigour * getattr(gait, name) for name in scaled})
 
 
 def _check_range(name: str, value: float, low: float, high: float, unit: str) -> None:

@@ -42,9 +42,7 @@ def _skeleton() -> Skeleton:
     for limb in (ARM, LEG):
         for side, sign in SIDES.items():
             for index, (name, parent, offset) in enumerate(limb):
-                joints.append(
-                    (side + name, side + parent if index else parent, np.array(offset) * (sign, 1, 1))
-                )
+                joints.append((side + name, side + parent if index else parent, np.array(offset) * (sign, 1, 1)))
     names, parents, offsets = zip(*joints, strict=True)
     # The heading comes first at the root and the bend last elsewhere, which keeps both from gimbal lock.
     root = ("Xposition", "Yposition", "Zposition", "Yrotation", "Xrotation", "Zrotation")
@@ -53,9 +51,7 @@ def _skeleton() -> Skeleton:
         parents=(-1, *(names.index(parent) for parent in parents[1:])),
         offsets=np.array(offsets),
         channels=(root, *[("Zrotation", "Yrotation", "Xrotation")] * (len(names) - 1)),
-        end_sites=tuple(
-            (i, tip) for i, name in enumerate(names) for end, tip in TIPS.items() if name.endswith(end)
-        ),
+        end_sites=tuple((i, tip) for i, name in enumerate(names) for end, tip in TIPS.items() if name.endswith(end)),
     )
 
 
@@ -106,9 +102,7 @@ def _trunk(steps: Steps) -> dict[str, Array]:
             -gait.chest_roll * _wave(steps, 0.25) + bank + steps.drift(0.5),
         ]
     )
-    head = np.array(
-        [0.35 * np.degrees(steps.turn) + steps.drift(3), gait.look_down + steps.drift(1.5), bank / 2]
-    )
+    head = np.array([0.35 * np.degrees(steps.turn) + steps.drift(3), gait.look_down + steps.drift(1.5), bank / 2])
     angles = {
         "Hips": hips,
         "Spine": (hips + chest) / 2,
@@ -128,9 +122,7 @@ def _root(steps: Steps, ankles: list[Array]) -> Array:
     surge = 0.007 * gait.stride * _wave(steps, 0.15, per_cycle=2)
     root = steps.path + on_ground(steps.heading, gait.sway * _wave(steps, 0.3), surge)
     apart = [np.sum((ankle - root)[:, ::2] ** 2, axis=1) for ankle in ankles]
-    ceiling = np.minimum(
-        *(a[:, 1] + np.sqrt(np.maximum(REACH**2 - d, 0)) for a, d in zip(ankles, apart, strict=True))
-    )
+    ceiling = np.minimum(*(a[:, 1] + np.sqrt(np.maximum(REACH**2 - d, 0)) for a, d in zip(ankles, apart, strict=True)))
     # An average of running minima, both over one window, never rises above the ceiling.
     half = round(0.085 * RATE * gait.stride / gait.speed)
     window = np.hanning(2 * half + 1)

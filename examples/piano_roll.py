@@ -22,9 +22,7 @@ def broken_chords() -> np.ndarray:
 
 
 rolls = [datasets.read_midi(name, FRAMES_PER_BEAT, trim=True) for name in sys.argv[1:]] or [broken_chords()]
-model = tsbm.RTRBM(
-    visible="binary", n_hidden=100, n_epochs=200, batch_size=8, learning_rate=0.01, random_state=0
-)
+model = tsbm.RTRBM(visible="binary", n_hidden=100, n_epochs=200, batch_size=8, learning_rate=0.01, random_state=0)
 model.set_params(cd_steps=5, patience=None, verbose=True).fit(rolls)
 
 music = model.generate(rolls[0][:16], 128, random_state=0)

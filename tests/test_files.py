@@ -32,9 +32,7 @@ for limit in (0, 100, 5_000, 100_000, 200_000):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file sizes")
 def test_a_full_disk_is_a_plain_error_and_leaves_the_old_file(tmp_path):
-    result = subprocess.run(
-        [sys.executable, "-c", FILL_THE_DISK], cwd=tmp_path, capture_output=True, text=True
-    )
+    result = subprocess.run([sys.executable, "-c", FILL_THE_DISK], cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stderr, result.stdout.split()) == (0, "", ["True"] * 15)
     assert [file.name for file in tmp_path.iterdir()] == ["old.h5"]
 

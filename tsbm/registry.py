@@ -52,7 +52,5 @@ def name_of(cls: type) -> str:
     """Return the name that finds `cls` again: its own, never a parent's."""
     name = cls.__name__
     if (name not in CLASSES and name not in _registered) or find_class(name) is not cls:
-        raise TsbmError(
-            f"{name} is not registered, so its file could not be loaded; add @tsbm.register to it."
-        )
+        raise TsbmError(f"{name} is not registered, so its file could not be loaded; add @tsbm.register to it.")
     return name

@@ -43,9 +43,7 @@ class Trial:
             x = np.sin(phase + np.arange(N_FEATURES)) + 0.1 * rng.standard_normal((length, N_FEATURES))
             return (x > 0) * 1.0 if self.binary else 50 + x * [1, 2, 5, 10], np.cos(phase)
 
-        data = [
-            waves(length, pace) for length, pace in ((400, 0.3), (330, 0.6), (model.n_seed_frames + 2, 0.3))
-        ]
+        data = [waves(length, pace) for length, pace in ((400, 0.3), (330, 0.6), (model.n_seed_frames + 2, 0.3))]
         self.training = ([x for x, _ in data], ["slow", "fast", "slow"], [signal for _, signal in data])
         self.blank = clone(model).set_params(random_state=0)
         self.model: TemporalModel = clone(self.blank).fit(*self.training)
@@ -78,9 +76,7 @@ def check_it_learns(t: Trial) -> None:
     predicted = t.call("predict", t.x)
     _require(np.isnan(predicted[0]).all(), "the first frame has no prediction")
     error, spread = np.square(predicted - t.x)[10:].mean(), t.x.var(axis=0).mean()
-    _require(
-        error < spread / 2, f"predictions halve the variance of waves: {error:.3g} of {spread:.3g} is left"
-    )
+    _require(error < spread / 2, f"predictions halve the variance of waves: {error:.3g} of {spread:.3g} is left")
     shuffled = np.random.default_rng(0).permutation(t.x)
     scores = [t.call("score_samples", x).mean() for x in (t.x, shuffled)]
     _require(scores[0] > scores[1], "frames in order score higher than shuffled ones")

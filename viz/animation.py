@@ -61,16 +61,10 @@ class Animation:
         clips = list(clips) if isinstance(clips, Sequence) else [clips]
         seeds = list(seed) if isinstance(seed, Sequence) else [seed] * len(clips)
         names = [titles] * len(clips) if titles is None or isinstance(titles, str) else list(titles)
-        if not clips or not all(
-            isinstance(c, Motion) for c in [*clips, *(s for s in seeds if s is not None)]
-        ):
-            raise TsbmError(
-                "There is no motion to animate; give a Motion or a list of them, from datasets.read."
-            )
+        if not clips or not all(isinstance(c, Motion) for c in [*clips, *(s for s in seeds if s is not None)]):
+            raise TsbmError("There is no motion to animate; give a Motion or a list of them, from datasets.read.")
         if not len(clips) == len(seeds) == len(names):
-            raise TsbmError(
-                f"Give one seed and one title for each of the {len(clips)} clips, or one for all."
-            )
+            raise TsbmError(f"Give one seed and one title for each of the {len(clips)} clips, or one for all.")
         # Browsers slow down a GIF whose frames last under two hundredths of a second.
         if not 1 <= fps <= 50:
             raise TsbmError(f"An animation cannot run at {fps} frames a second; give 1 to 50.")
@@ -95,9 +89,7 @@ class Animation:
             return None
         gif = io.BytesIO()
         writers.write_gif(gif, self._frames(range(len(self))), self.size, self.fps)
-        return (
-            f'<img alt="animation" src="data:image/gif;base64,{base64.b64encode(gif.getvalue()).decode()}">'
-        )
+        return f'<img alt="animation" src="data:image/gif;base64,{base64.b64encode(gif.getvalue()).decode()}">'
 
     def frame(self, seconds: float) -> NDArray[np.uint8]:
         """The picture at this time, as RGB (height, width, 3)."""
@@ -124,16 +116,12 @@ class Animation:
             for panel, title in zip(self._panels, self._titles, strict=True):
                 frame = min(number, len(panel.figure.points) - 1)  # a shorter clip holds its last pose
                 panel.draw(canvas, frame)
-                lettering.title(
-                    canvas, panel.box, panel.figure.caption(frame) if title is None else str(title)
-                )
+                lettering.title(canvas, panel.box, panel.figure.caption(frame) if title is None else str(title))
             lettering.legend(canvas, self._panels[0].box, sided, seeded)
             yield canvas
 
 
-def _layout(
-    count: int, size: tuple[int, int] | None
-) -> tuple[tuple[int, int], list[tuple[int, int, int, int]]]:
+def _layout(count: int, size: tuple[int, int] | None) -> tuple[tuple[int, int], list[tuple[int, int, int, int]]]:
     """The picture's size and each panel's box, in the grid that shows the figures largest."""
     if size is None:
         rows = math.ceil(math.sqrt(count / 5))

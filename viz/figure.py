@@ -54,9 +54,7 @@ class Figure:
         if not clip.style_weights:
             return clip.label or ""
         at = int(np.clip(self._times[frame] * clip.fps, 0, len(clip) - 1))
-        weights = {
-            style: weight[at] for style, weight in clip.style_weights.items() if abs(weight[at]) >= 0.005
-        }
+        weights = {style: weight[at] for style, weight in clip.style_weights.items() if abs(weight[at]) >= 0.005}
         if len(weights) == 1:
             return next(iter(weights))
         return " + ".join(f"{style} {weight:.0%}" for style, weight in weights.items())

@@ -24,9 +24,7 @@ def title(canvas: NDArray[np.uint8], box: Box, text: str) -> None:
 def legend(canvas: NDArray[np.uint8], box: Box, sides: bool, seed: bool) -> None:
     """Name the colours in a panel's lower left corner."""
     left, top, width, height = box
-    entries = [("left", colours.FIGURE[0]), ("right", colours.FIGURE[2])] * sides + [
-        ("seed", colours.SEED[1])
-    ] * seed
+    entries = [("left", colours.FIGURE[0]), ("right", colours.FIGURE[2])] * sides + [("seed", colours.SEED[1])] * seed
     words: Words = ()
     for name, colour in entries:
         words += (("● ", tuple(map(int, colour))), (f"{name}   ", colours.INK))

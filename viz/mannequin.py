@@ -32,9 +32,7 @@ class Mannequin:
             self._lines.append([joint, *self._lines[parents[joint]]])
         self.points = points / self._measure(points[:: len(points) // 200 + 1], hips)
 
-        legs = [
-            j for j, line in enumerate(self._lines) if any(j in self._lines[f] or f in line for f in feet)
-        ]
+        legs = [j for j, line in enumerate(self._lines) if any(j in self._lines[f] or f in line for f in feet)]
         self._radius = np.interp(self._beyond, BEYOND, ARM_RADIUS)
         self._radius[legs] = np.interp(self._beyond[legs], BEYOND, LEG_RADIUS)
         self._capsules: list[tuple[int, int, float, float, int]] = []
@@ -78,9 +76,7 @@ class Mannequin:
         limbs = [[joint for joint in long if self._sides[joint] == side] for side in (-1, 1)]
 
         def misfit(pair: tuple[int, ...]) -> float:
-            return float(
-                np.abs(self._beyond[list(pair)] - length).sum() + 2 * max(width - self._apart(*pair), 0)
-            )
+            return float(np.abs(self._beyond[list(pair)] - length).sum() + 2 * max(width - self._apart(*pair), 0))
 
         return list(min(itertools.product(*limbs), key=misfit, default=()))
 
@@ -116,9 +112,7 @@ class Mannequin:
         rest = [j for j, line in enumerate(self._lines) if not limbs & set(line) and j not in spine]
         neck = [j for j in rest if self._apart(j, pelvis) > tall and self._apart(j, collar) < 0.35]
         # A rig may end at the crown, in mid-skull or at the neck.
-        top = max(
-            (j for j in neck if not self._sides[j]), key=lambda j: self._apart(j, pelvis), default=pelvis
-        )
+        top = max((j for j in neck if not self._sides[j]), key=lambda j: self._apart(j, pelvis), default=pelvis)
         toward = (-1 if top == pelvis else 1) / self._apart(top, collar)
         jaw, skull = (self._add_point(collar, top, far * toward) for far in (0.1, 0.135))
         self._capsules += [(collar, jaw, NECK, NECK, 0), (jaw, skull, 0.8 * HEAD, HEAD, 0)]

@@ -64,9 +64,7 @@ class Panel:
     def _shadows(self, across: Array, up: Array, beyond: Array) -> Array:
         ends = self.figure.ends
         cast = np.column_stack([across + LIGHT[0] * up, beyond + LIGHT[1] * up])[ends].reshape(-1, 4)
-        return np.column_stack(
-            [cast, 0.8 * self.figure.radii.mean(axis=1), 0.014 + 0.03 * up[ends].mean(axis=1)]
-        )
+        return np.column_stack([cast, 0.8 * self.figure.radii.mean(axis=1), 0.014 + 0.03 * up[ends].mean(axis=1)])
 
     def _capsules(self, across: Array, up: Array, beyond: Array, paint: Array) -> Array:
         _, _, width, height = self.box

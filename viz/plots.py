@@ -43,9 +43,7 @@ def plot_continuation(
             "give the seed that it was generated from."
         )
     if names is None:
-        names = (
-            motions[0].skeleton.channel_names if motions else [f"channel {i}" for i in range(after.shape[1])]
-        )
+        names = motions[0].skeleton.channel_names if motions else [f"channel {i}" for i in range(after.shape[1])]
     names = [str(name) for name in names]
     if len(names) != after.shape[1]:
         raise TsbmError(f"There are {len(names)} names for {after.shape[1]} channels; give one for each.")
@@ -101,8 +99,7 @@ def _find(channels: int | str | Sequence[int | str], names: list[str]) -> list[i
     for channel in [channels] if isinstance(channels, str | int | np.integer) else channels:
         if channel not in (names if isinstance(channel, str) else range(-len(names), len(names))):
             raise TsbmError(
-                f"There is no channel {channel!r}; "
-                f"give a number below {len(names)} or one of {', '.join(names)}."
+                f"There is no channel {channel!r}; give a number below {len(names)} or one of {', '.join(names)}."
             )
         columns.append(names.index(channel) if isinstance(channel, str) else channel)
     return columns

@@ -64,9 +64,7 @@ def shade_shadows(shadow: Array, rows: Array, bones: Array) -> None:
             if pixel == 0 or beyond < min(az, bz) - reach or beyond > max(az, bz) + reach:
                 continue
             middle = 0.5 * width
-            first, last = _within(
-                middle + (min(ax, bx) - reach) / pixel, middle + (max(ax, bx) + reach) / pixel, width
-            )
+            first, last = _within(middle + (min(ax, bx) - reach) / pixel, middle + (max(ax, bx) + reach) / pixel, width)
             for column in range(first, last):
                 px, pz = (column + 0.5 - 0.5 * width) * pixel - ax, beyond - az
                 t = _unit((px * dx + pz * dz) * per_length)

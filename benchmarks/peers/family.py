@@ -154,11 +154,7 @@ def problem(case):
         styles = np.eye(s, dtype=np.float32)[np.arange(n) * s // n]
         return factored, shapes | {"R": (s, z), "Z": (z, 3 * f)}, [*data, styles]
     k = case["n_components"]
-    return (
-        mixture,
-        {"W": (d, k * h), "A": (p, k * d), "B": (p, k * h), "a": k * d, "b": k * h, "level": k},
-        data,
-    )
+    return (mixture, {"W": (d, k * h), "A": (p, k * d), "B": (p, k * h), "a": k * d, "b": k * h, "level": k}, data)
 
 
 def frames_a_second(case):
@@ -184,9 +180,7 @@ def frames_a_second(case):
 
     def run():
         picks = rng.permutation(n)[: steps * rows].reshape(steps, rows)  # NumPy shuffles faster than XLA.
-        return jax.block_until_ready(
-            epoch(state, data, picks, rng.integers(2**32, size=(steps, 2), dtype=np.uint32))
-        )
+        return jax.block_until_ready(epoch(state, data, picks, rng.integers(2**32, size=(steps, 2), dtype=np.uint32)))
 
     return steps * rows * stretch / best_time(run, repeats=3)
 

@@ -42,9 +42,7 @@ def parse(text: str, path: Path, fps: float | None = None, skeleton: Path | None
     if fps is None:
         line, rate = keywords.get(":SAMPLES-PER-SECOND", (0, str(DEFAULT_FPS)))
         if (fps := number(rate, path, line)) <= 0:
-            raise error_at(
-                path, line, f"the frame rate is {rate}; correct it, or give the frame rate as fps."
-            )
+            raise error_at(path, line, f"the frame rate is {rate}; correct it, or give the frame rate as fps.")
     widths = {bone.name.lower(): len(bone.dofs) for bone in rig.bones}
     columns = _regular_frames(body, widths) or _frames_by_line(text, widths, path, rig.path)
     turns, moves = _poses(rig, columns, degrees)
@@ -60,14 +58,10 @@ def parse(text: str, path: Path, fps: float | None = None, skeleton: Path | None
 def find_skeleton(path: Path) -> Path:
     """The only .asf file beside a clip, or the one that the clip is named after: 137.asf for 137_04.amc."""
     beside = sorted(
-        file
-        for file in path.parent.iterdir()
-        if file.suffix.lower() == ".asf" and not file.name.startswith(".")
+        file for file in path.parent.iterdir() if file.suffix.lower() == ".asf" and not file.name.startswith(".")
     )
     if not beside:
-        raise TsbmError(
-            f"{path}: no .asf skeleton is beside it; put it there, or name it with --asf or skeleton=."
-        )
+        raise TsbmError(f"{path}: no .asf skeleton is beside it; put it there, or name it with --asf or skeleton=.")
     stem = path.stem.lower()
     named = [file for file in beside if re.match(re.escape(file.stem.lower()) + r"($|[\W_])", stem)]
     if named:
@@ -126,17 +120,13 @@ def _frames_by_line(text: str, widths: dict[str, int], path: Path, rig: Path) ->
         elif not frames:
             continue
         elif line == len(rows) and len(words) <= widths.get(name, len(words)):
-            raise error_at(
-                path, line, f"the file ends inside frame {last_number}; it was cut short, so copy it again."
-            )
+            raise error_at(path, line, f"the file ends inside frame {last_number}; it was cut short, so copy it again.")
         elif name not in widths or len(words) - 1 != widths[name]:
             fault = f"{widths[name]} values, not {len(words) - 1}," if name in widths else "no place"
             problem = f"bone {quoted(words[0])} has {fault} in {rig.name}; give the clip's own skeleton."
             raise error_at(path, line, problem)
         elif name in frames[-1][1]:
-            raise error_at(
-                path, line, f"bone {quoted(words[0])} comes twice in frame {last_number}; {_AGAIN}"
-            )
+            raise error_at(path, line, f"bone {quoted(words[0])} comes twice in frame {last_number}; {_AGAIN}")
         else:
             frames[-1][1][name] = [number(word, path, line) for word in words[1:]]
     # Bones that never appear stay at rest, unless a lone frame is all that is left of the file.

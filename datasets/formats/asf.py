@@ -66,9 +66,7 @@ class _Block:
     def dofs(self, key: str) -> tuple[str, ...]:
         dofs = tuple(word.lower() for word in self.words(key))
         if len(_DOFS.intersection(dofs)) < len(dofs):
-            raise self.error(
-                key, f"only tx, ty, tz, rx, ry and rz can be read, each once, not {' '.join(dofs)}"
-            )
+            raise self.error(key, f"only tx, ty, tz, rx, ry and rz can be read, each once, not {' '.join(dofs)}")
         return dofs
 
     def rotation(self, key: str, order: list[str], degrees: bool) -> Floats:
@@ -84,9 +82,7 @@ def read(path: Path) -> Rig:
     """The rig in an ASF file."""
     sections, blocks, links = _split(decode(read_bytes(path)), path)
     if "root" not in sections or not links:
-        raise TsbmError(
-            f"{path}: this is not a whole ASF skeleton (it needs :root and :hierarchy); copy it again."
-        )
+        raise TsbmError(f"{path}: this is not a whole ASF skeleton (it needs :root and :hierarchy); copy it again.")
     units, root = sections.get("units", _Block(path, 1)), sections["root"]
     degrees = not "".join(units.words("angle")).lower().startswith("rad")
     scale = float(units.numbers("length", 1)[0]) if "length" in units.entries else math.inf

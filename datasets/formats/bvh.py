@@ -111,9 +111,7 @@ def parse(text: str, path: Path, fps: float | None = None) -> Motion:
     header.skip(":")
     frame_time = header.word()
     fps = _frame_rate(frame_time, header) if fps is None else fps
-    values = _parse_frames(
-        text[header.next_line_at :], header.line, declared, len(skeleton.channel_names), path
-    )
+    values = _parse_frames(text[header.next_line_at :], header.line, declared, len(skeleton.channel_names), path)
     return Motion(skeleton, values, fps, source=str(path))
 
 

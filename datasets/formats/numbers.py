@@ -58,9 +58,7 @@ class Words:
         step = max(_BLOCK // width, 1)
         try:
             blocks = [
-                self._numbers(
-                    starts[row : row + step, columns].ravel(), ends[row : row + step, columns].ravel()
-                )
+                self._numbers(starts[row : row + step, columns].ravel(), ends[row : row + step, columns].ravel())
                 for row in range(0, len(starts), step)
             ]
             values = np.concatenate(blocks).reshape(len(starts), -1)
@@ -78,9 +76,7 @@ class Words:
         # Under 16 digits, the numerator is exact, so the one division rounds correctly.
         scale = _POWERS[decimals]
         values: Floats = (whole * scale + fraction) / (scale * (1 - 2 * negative.view(np.int8)))
-        others = np.flatnonzero(
-            (at + decimals != ends) | (whole_digits == 8) | (whole_digits + decimals == 0)
-        )
+        others = np.flatnonzero((at + decimals != ends) | (whole_digits == 8) | (whole_digits + decimals == 0))
         spans = zip(starts[others].tolist(), ends[others].tolist(), strict=True)
         values[others] = [float(self._data[start:end]) for start, end in spans]
         return values
@@ -109,9 +105,7 @@ def to_text(values: Floats) -> bytes:
     if np.abs(values).max() >= 1e9:
         return "".join(" ".join(f"{value:.6f}" for value in row) + "\n" for row in values).encode()
     millionths = np.rint(values * 1e6).ravel()
-    whole, fraction = (
-        part.astype(np.uint32) for part in np.divmod(np.abs(millionths).astype(np.int64), 10**6)
-    )
+    whole, fraction = (part.astype(np.uint32) for part in np.divmod(np.abs(millionths).astype(np.int64), 10**6))
     # Every number gets a sign and as many digits as the largest; zero bytes mark what it does not need.
     point = 1 + len(str(whole.max()))
     letters = np.empty((point + 8, len(whole)), np.uint8)

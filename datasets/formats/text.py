@@ -43,7 +43,5 @@ def number(word: str, path: Path, line: int, decimal_comma: bool = True) -> floa
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise error_at(
-            path, line, f"{quoted(word)} is not a finite number; correct it or export the file again."
-        )
+        raise error_at(path, line, f"{quoted(word)} is not a finite number; correct it or export the file again.")
     return value

@@ -20,17 +20,13 @@ def test_help_and_version_import_nothing_heavy():
         "import sys; from tsbm.cli import main; main(['train', '--help']); main(['--version']);"
         "print({'numpy', 'numba', 'h5py', 'sklearn', 'PIL'} & set(sys.modules))"
     )
-    printed = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "--epochs" in printed
     assert printed.split()[-2:] == [tsbm.__version__, "set()"]
 
 
 def test_train_names_its_styles_and_takes_its_settings(run):
-    printed = run(
-        f"train quick=takes/*march* slow=takes/a_old_1.bvh --model crbm --order 2 {QUICK} -o new.h5"
-    )
+    printed = run(f"train quick=takes/*march* slow=takes/a_old_1.bvh --model crbm --order 2 {QUICK} -o new.h5")
     model = tsbm.load("new.h5")
     assert (model.styles_, type(model.model_).__name__) == (["quick", "slow"], "CRBM")
     assert (model.model_.order, model.model_.n_hidden, model.model_.n_epochs) == (2, 8, 1)
@@ -95,9 +91,7 @@ def test_clips_go_through_a_store_and_back_into_a_folder(run):
         assert store.labels == {"seed": "one", "seed-2": "two"}
         assert (store["seed"].up, store["seed"].metres_per_unit) == ("-z", 0.01)
     run("convert clips.h5 -o back/")
-    np.testing.assert_allclose(
-        datasets.read("back/seed-2.bvh").values, datasets.read("takes/seed.bvh").values
-    )
+    np.testing.assert_allclose(datasets.read("back/seed-2.bvh").values, datasets.read("takes/seed.bvh").values)
 
 
 def test_a_stored_name_cannot_lead_out_of_the_folder(run):

@@ -112,9 +112,7 @@ def test_a_full_disk_leaves_the_old_file(run, files, line):
     run(line, "--end", "0.1")
     before = files()
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000));"
-    result = subprocess.run(
-        [sys.executable, "-c", limit + MAIN, *line.split()], capture_output=True, text=True
-    )
+    result = subprocess.run([sys.executable, "-c", limit + MAIN, *line.split()], capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert f"{line.split()[-1]}: not written" in result.stderr
     assert files() == before

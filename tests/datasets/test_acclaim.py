@@ -56,9 +56,7 @@ def test_quirks_change_nothing(quirk, asf_text, amc_text, put, caplog):
 
 def test_rotations_apply_in_the_order_listed(asf_text, amc_text, put):
     put("leg.asf", asf_text.replace("RX RY RZ", "RZ RY RX"))
-    np.testing.assert_allclose(
-        read(put("a.amc", amc_text)).positions(True)[2, 2:], [[0, 9, 1], [4, 9, 1]], atol=1e-12
-    )
+    np.testing.assert_allclose(read(put("a.amc", amc_text)).positions(True)[2, 2:], [[0, 9, 1], [4, 9, 1]], atol=1e-12)
 
 
 def test_a_bone_slides_along_its_own_axes(asf_text, amc_text, put):
@@ -140,9 +138,7 @@ def test_real_files_match_another_reader_and_go_out_as_bvh(real_formats, tmp_pat
             owners = [*clip.skeleton.parents[1:], *(joint for joint, _ in clip.skeleton.end_sites)]
             assert {clip.names[owner] for owner in owners} == expected["positions"].keys()
             tips = [expected["positions"][clip.names[owner]] for owner in owners]
-            np.testing.assert_allclose(
-                clip.positions(True)[expected["frames"], 1:].swapaxes(0, 1), tips, atol=1e-4
-            )
+            np.testing.assert_allclose(clip.positions(True)[expected["frames"], 1:].swapaxes(0, 1), tips, atol=1e-4)
 
 
 def test_a_real_clip_agrees_with_its_conversion_by_others(real_data):
@@ -164,9 +160,7 @@ def test_a_real_skeleton_tells_up_for_a_figure_lying_down_but_not_an_absurd_unit
     skeleton = (real_data / "cmu02/02.asf").read_text()
     put("02.asf", skeleton.replace("length 0.45", "length 0.01"))
     walk = (real_data / "cmu02/02_01.amc").read_text()
-    lying = read(
-        put("02_01.amc", re.sub("(?m)^root .*", "root 30 3 30 -90 0 0", walk[: walk.index("\n3\n")]))
-    )
+    lying = read(put("02_01.amc", re.sub("(?m)^root .*", "root 30 3 30 -90 0 0", walk[: walk.index("\n3\n")])))
     assert (lying.up, lying.metres_per_unit) == ("y", pytest.approx(0.056444, abs=1e-6))
     assert read(put("02_02.amc", re.sub("(?m)^root .*", "root 30 30 17 90 0 0", walk))).up == "z"
 

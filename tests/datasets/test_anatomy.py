@@ -119,9 +119,7 @@ def test_bones_that_jitter_in_length_do_not_travel(biped):
 
 def test_limbs_that_do_not_mirror_each_other_go_by_their_names(biped):
     poles = [(biped.names.index(name), (0, 0, 150)) for name in ("LeftHand", "RightShin")]
-    clip = biped.replace(
-        skeleton=dataclasses.replace(biped.skeleton, end_sites=[*biped.skeleton.end_sites, *poles])
-    )
+    clip = biped.replace(skeleton=dataclasses.replace(biped.skeleton, end_sites=[*biped.skeleton.end_sites, *poles]))
     assert foot_names(clip, clip.names) == [["LeftFoot", "LeftToe"], ["RightFoot", "RightToe"]]
     assert (anatomy.sides(clip).tolist(), clip.up) == (named_sides(clip.names), "y")
 

@@ -29,9 +29,7 @@ HARMLESS = {
     "upper case": str.upper,
     "one-line header": lambda text: re.sub(r"\n(?!\d)\t*", " ", text),
     "tight colons": lambda text: text.replace(": ", ":"),
-    "number forms": lambda text: (
-        text.replace("0.5", ".5").replace("-90.0", "-9.0e+001").replace("3.0", "+3.")
-    ),
+    "number forms": lambda text: text.replace("0.5", ".5").replace("-90.0", "-9.0e+001").replace("3.0", "+3."),
     "decimal commas": lambda text: text.replace(".", ","),
     "comments": lambda text: "# by a tool\n" + text.replace("MOTION", "// next\nMOTION") + "# end\n",
     "wrapped frames": lambda text: re.sub(r"(?m)^(\d\S+ \S+ \S+) ", "\\1\n", text),
@@ -186,9 +184,7 @@ def test_missing_files_and_folders(tmp_path, refusal):
 
 def test_a_chain_deeper_than_the_recursion_limit(tmp_path):
     count = 1500
-    rig = Skeleton(
-        [f"j{j}" for j in range(count)], range(-1, count - 1), [[0, 1, 0]] * count, [("Xrotation",)] * count
-    )
+    rig = Skeleton([f"j{j}" for j in range(count)], range(-1, count - 1), [[0, 1, 0]] * count, [("Xrotation",)] * count)
     write(Motion(rig, np.zeros((2, count)), 30), tmp_path / "chain.bvh")
     clip = read(tmp_path / "chain.bvh")
     assert (clip.positions()[1, -1].tolist(), clip.up) == ([0, count, 0], "y")

@@ -13,9 +13,7 @@ TABLE = np.random.default_rng(0).normal(size=(5000, 20)).astype(np.float32)
 @pytest.fixture
 def path(tmp_path, biped):
     with Store(tmp_path / "clips.h5", "w") as store:
-        store["walk"] = biped.replace(
-            label="über", source="x", style_weights={"a/b": np.arange(60), "c": np.ones(60)}
-        )
+        store["walk"] = biped.replace(label="über", source="x", style_weights={"a/b": np.arange(60), "c": np.ones(60)})
         store["table"] = TABLE
     return tmp_path / "clips.h5"
 

@@ -68,9 +68,7 @@ def test_values_and_gradients(monkeypatch, seed, n_threads):
     for index, slope in enumerate(slopes):
         nudge = 1e-6 * rng.standard_normal(slope.shape)
         up, down = (
-            random_formula(
-                NUMPY, seed, *(x + sign * nudge if k == index else x for k, x in enumerate(arrays))
-            )
+            random_formula(NUMPY, seed, *(x + sign * nudge if k == index else x for k, x in enumerate(arrays)))
             for sign in (1, -1)
         )
         assert (slope * nudge).sum() == pytest.approx((up - down).sum() / 2, rel=1e-3, abs=1e-9)

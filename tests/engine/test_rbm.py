@@ -24,9 +24,7 @@ def states(n):
 
 
 def counts(draws):
-    return np.bincount(
-        (draws @ 2 ** np.arange(draws.shape[1])[::-1]).astype(int), minlength=2 ** draws.shape[1]
-    )
+    return np.bincount((draws @ 2 ** np.arange(draws.shape[1])[::-1]).astype(int), minlength=2 ** draws.shape[1])
 
 
 @pytest.mark.parametrize("links", LINKS)
@@ -56,7 +54,5 @@ def test_gaussian_machine_is_the_mixture_that_its_energy_implies(links):
     for k in range(4):
         mixture_cdf = stats.norm.cdf(draws[:, k, None], means[:, k], SIGMA[k]) @ p_h
         assert stats.kstest(mixture_cdf, "uniform").pvalue > 1e-3
-    log_density = special.logsumexp(
-        stats.norm.logpdf(draws[:99, None], means, SIGMA).sum(axis=2), b=p_h, axis=1
-    )
+    log_density = special.logsumexp(stats.norm.logpdf(draws[:99, None], means, SIGMA).sum(axis=2), b=p_h, axis=1)
     assert np.ptp(log_density + energy[:99, 0]) < 1e-4

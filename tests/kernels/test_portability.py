@@ -21,9 +21,7 @@ def fitted_weights(_=None):
 
 def test_kernels_on_a_processor_without_vector_extensions():
     command = [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("test_kernels.py")]
-    run = subprocess.run(
-        command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, capture_output=True, text=True
-    )
+    run = subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
 
 
@@ -44,9 +42,7 @@ def test_models_train_in_several_threads_at_once():
 @pytest.mark.skipif(sys.platform != "linux", reason="forking is only safe on Linux")
 def test_training_survives_a_fork():
     before, queue = fitted_weights(), multiprocessing.get_context("fork").Queue()
-    child = multiprocessing.get_context("fork").Process(
-        target=lambda: queue.put(fitted_weights()), daemon=True
-    )
+    child = multiprocessing.get_context("fork").Process(target=lambda: queue.put(fitted_weights()), daemon=True)
     child.start()
     assert_array_equal(queue.get(timeout=60), before)
 

@@ -60,9 +60,7 @@ def test_a_tilted_floor_does_not_show_in_the_height(edit):
     features = PoseFeatures.fit([clip])
     tilted, height = edit.moved(clip, (1.5, 0, 0)), features.names.index("Hips.position1")
     assert np.ptp(tilted.values[:, 1]) > 0.3
-    np.testing.assert_allclose(
-        features.transform(tilted)[:, height], features.transform(clip)[:, height], atol=0.01
-    )
+    np.testing.assert_allclose(features.transform(tilted)[:, height], features.transform(clip)[:, height], atol=0.01)
     assert round_trip_error(features, tilted) < 1e-6
 
 
@@ -91,9 +89,7 @@ def test_a_joint_has_as_many_columns_as_ways_to_move(clips, edit):
 def test_features_at_another_rate_describe_the_same_moments():
     fast, slow = walkers.walk(seconds=4, fps=50), walkers.walk(seconds=4, fps=30)
     features = PoseFeatures.fit([slow])
-    np.testing.assert_allclose(
-        features.transform(fast, 30)[:, 3:], features.transform(slow)[:, 3:], atol=0.03
-    )
+    np.testing.assert_allclose(features.transform(fast, 30)[:, 3:], features.transform(slow)[:, 3:], atol=0.03)
 
 
 def test_features_of_the_wrong_width_are_refused(clips):

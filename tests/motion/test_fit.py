@@ -46,9 +46,7 @@ def test_standing_and_pauses_are_set_aside(quick, clips, edit, caplog):
 def test_styles_on_the_spot_are_learned_whole(clips, edit, caplog):
     treadmill = edit.in_place(walkers.walk(seconds=8)).replace(label="treadmill")
     statue = edit.held(clips[0][:1], 0, 4).replace(label="statue")
-    idle = edit.with_channel(statue, "Chest.Xrotation", 3 * np.sin(np.arange(len(statue)) / 8)).replace(
-        label="idle"
-    )
+    idle = edit.with_channel(statue, "Chest.Xrotation", 3 * np.sin(np.arange(len(statue)) / 8)).replace(label="idle")
     model = MotionModel(settings={"n_epochs": 120}).fit([clips[2], treadmill, idle, statue])
     assert model.seconds_ == pytest.approx({"march": 8, "treadmill": 8, "idle": 4, "statue": 4}, abs=0.05)
     assert not caplog.messages
@@ -62,9 +60,7 @@ def test_styles_on_the_spot_are_learned_whole(clips, edit, caplog):
 
 
 def test_mixed_exports_and_rates_train_together(edit, caplog):
-    normal, march, old = (
-        walkers.walk(s, 8, fps=fps) for s, fps in [("normal", 24), ("march", 120), ("old", 50)]
-    )
+    normal, march, old = (walkers.walk(s, 8, fps=fps) for s, fps in [("normal", 24), ("march", 120), ("old", 50)])
     mixed = [
         edit.z_up_centimetres(normal),
         edit.reordered(march),
@@ -92,9 +88,7 @@ def test_so_does_one_clip_that_changes_pace():
     onward = fast.values + np.pad(slow.values[-10, :3] * [1, 0, 1], (0, fast.values.shape[1] - 3))
     before = np.pad(slow.values, [(0, len(fast) - 10), (0, 0)], "edge")
     after = np.pad(onward, [(len(slow) - 10, 0), (0, 0)], "edge")
-    model = MotionModel(settings={"n_epochs": 200}).fit(
-        slow.replace(values=before + blend * (after - before))
-    )
+    model = MotionModel(settings={"n_epochs": 200}).fit(slow.replace(values=before + blend * (after - before)))
     for seed in slow, fast:
         made = model.generate(seed, 20, random_state=0)
         assert compare(made, seed)["normal"].ratios["speed"] == pytest.approx(1, abs=0.15)

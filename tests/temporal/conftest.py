@@ -52,9 +52,7 @@ def rbm(sigma, W, a, b):
     h = states(len(b))
     if sigma is None:
         return Joint(lambda v: (v @ a)[:, None] + v @ W @ h.T + h @ b, len(a), True)
-    return Joint(
-        lambda v: -(((v - a) / sigma) ** 2).sum(1)[:, None] / 2 + v / sigma @ W @ h.T + h @ b, len(a), False
-    )
+    return Joint(lambda v: -(((v - a) / sigma) ** 2).sum(1)[:, None] / 2 + v / sigma @ W @ h.T + h @ b, len(a), False)
 
 
 def spike_slab(precision, W, P, m, a, b):

@@ -118,7 +118,4 @@ def test_spike_and_slab_stays_proper_under_large_weights(make_case, name):
     model.weights_["W"][:] = 3
     model.weights_["P"][:] = 0
     model.weights_.get("n", np.zeros(1))[:] = 0  # Links of strength one half, as at the start of training.
-    assert (
-        abs((model.forecast(case.x, 1, 200, gibbs_steps=200, random_state=0) - case.mean) / case.scale).max()
-        < 30
-    )
+    assert abs((model.forecast(case.x, 1, 200, gibbs_steps=200, random_state=0) - case.mean) / case.scale).max() < 30

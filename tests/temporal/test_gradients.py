@@ -82,9 +82,7 @@ def one_step(case, clips):
     ],
 )
 @pytest.mark.parametrize("frames_a_chain_batch", [1, 2])
-def test_fit_steps_along_the_expected_contrastive_divergence(
-    make_case, monkeypatch, name, units, frames_a_chain_batch
-):
+def test_fit_steps_along_the_expected_contrastive_divergence(make_case, monkeypatch, name, units, frames_a_chain_batch):
     monkeypatch.setattr("tsbm.temporal.fitting.FEW_ROWS", 10**6)
     monkeypatch.setattr("tsbm.temporal.fitting.CHAIN_ROWS", 3000 * frames_a_chain_batch)
     case, rng = make_case(name, units), np.random.default_rng(0)
@@ -92,8 +90,7 @@ def test_fit_steps_along_the_expected_contrastive_divergence(
     step = one_step(case, clips * 1500)
     order = case.model.order
     fantasies = [
-        [after_one_gibbs_step(f, v, units == "fixed") for f, v in zip(case.frames(z=z), z, strict=True)]
-        for z in clips
+        [after_one_gibbs_step(f, v, units == "fixed") for f, v in zip(case.frames(z=z), z, strict=True)] for z in clips
     ]
 
     def costs(weights):

@@ -57,9 +57,7 @@ def test_a_known_variance_is_recovered(init):
 def test_held_out_tails_are_never_trained_on(name, settings):
     clips = [np.abs(np.sin(x)) for x in noise(10, 60, 10)]
     others = [np.vstack([x[:-n], x[-n:] ** 3]) for x, n in zip(clips, (3, 28, 3), strict=True)]
-    first, second = (
-        make(name, validation_fraction=0.5, standardize=False, **settings).fit(x) for x in (clips, others)
-    )
+    first, second = (make(name, validation_fraction=0.5, standardize=False, **settings).fit(x) for x in (clips, others))
     assert first.history_["validation_error"] != second.history_["validation_error"]
     assert not changed(first, second)
 
@@ -97,8 +95,7 @@ def test_persistent_chains_find_the_shares_of_modes_that_one_step_cannot():
     settings = {"n_hidden": 1, "visible": "binary", "optimizer": "momentum", "momentum": 0.0, "n_epochs": 200}
     settings |= {"learning_rate": {"default": 0.0, "b": 0.02}, "batch_size": 100}
     one_step, persistent = (
-        TwoModes(**PLAIN | settings | {"persistent": flag}).fit(x).weights_["b"].item() + 15
-        for flag in (False, True)
+        TwoModes(**PLAIN | settings | {"persistent": flag}).fit(x).weights_["b"].item() + 15 for flag in (False, True)
     )
     assert persistent > 5 * abs(one_step)
 

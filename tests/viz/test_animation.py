@@ -111,9 +111,7 @@ def test_the_up_axis_and_the_units_do_not_change_the_figure(walk, up, turn):
     rig = walk.skeleton
     tips = [(joint, 100 * np.array(tip)) for joint, tip in rig.end_sites]
     rig = Skeleton(rig.names, rig.parents, 100 * rig.offsets, rig.channels, tips)
-    other, same = (
-        viz.animate(c, size=SMALL).frame(1) for c in (Motion.from_poses(rig, turns, moves, 30, up=up), walk)
-    )
+    other, same = (viz.animate(c, size=SMALL).frame(1) for c in (Motion.from_poses(rig, turns, moves, 30, up=up), walk))
     assert (orange(other) != orange(same)).sum() < 0.05 * orange(same).sum()
 
 
@@ -129,17 +127,13 @@ def test_the_title_follows_the_style_weights(walk):
     share = np.clip(np.arange(60) - 29, 0, 0.25)
     film = viz.animate(walk.replace(style_weights={"cat": 1 - share, "owl": share}), size=SMALL)
     for seconds, title in ((0, "cat"), (1.5, "cat 75% + owl 25%")):
-        np.testing.assert_array_equal(
-            film.frame(seconds), viz.animate(walk, titles=title, size=SMALL).frame(seconds)
-        )
+        np.testing.assert_array_equal(film.frame(seconds), viz.animate(walk, titles=title, size=SMALL).frame(seconds))
 
 
 @pytest.mark.parametrize("joints", [1, 2, 6])
 @pytest.mark.parametrize("frames", [1, 20])
 def test_a_rig_that_is_no_person_is_drawn(joints, frames):
-    rig = Skeleton(
-        list("abcdef"[:joints]), range(-1, joints - 1), np.ones((joints, 3)), [["Zrotation"]] * joints
-    )
+    rig = Skeleton(list("abcdef"[:joints]), range(-1, joints - 1), np.ones((joints, 3)), [["Zrotation"]] * joints)
     picture = viz.animate(Motion(rig, np.full((frames, joints), 10.0), 30), size=SMALL).frame(0)
     assert (picture[..., 0] < 120).sum() > 30
 

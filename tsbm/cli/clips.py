@@ -87,9 +87,7 @@ def convert(
         with outputs.writing(output), Store(output, "w", force=force) as store:
             store.update(zip(_names(motions), motions, strict=True))
     elif len(motions) > len(paths):
-        raise TsbmError(
-            f"{output}: a BVH file holds one clip, not {len(motions)}; write to a folder/ or a .h5 store."
-        )
+        raise TsbmError(f"{output}: a BVH file holds one clip, not {len(motions)}; write to a folder/ or a .h5 store.")
     else:
         for clip, path in zip(motions, paths, strict=True):
             outputs.write_clip(clip, path)

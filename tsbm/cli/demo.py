@@ -46,8 +46,7 @@ def demo(
     takes = [moving_part(max((clip for clip in clips if clip.label == style), key=len)) for style in styles]
     seeds = [take[: round(SEED_SECONDS * take.fps)] for take in takes]
     results = [
-        model.generate(seed, NEW_SECONDS, style, random_state)
-        for seed, style in zip(seeds, styles, strict=True)
+        model.generate(seed, NEW_SECONDS, style, random_state) for seed, style in zip(seeds, styles, strict=True)
     ]
     outputs.write_film(results, paths[1], seed=seeds)
 
@@ -58,7 +57,5 @@ def demo(
 
     blend = f"{styles[0]}:0.5,{styles[-1]}:0.5" if len(styles) > 1 else styles[0]
     print(f"\nOpen {paths[1]} in a browser: grey is the seed, and colour is generated. Then try")
-    print(
-        " ", shlex.join(["tsbm", "generate", paths[0], "--style", blend, "-o", "mine.gif", "-o", "mine.bvh"])
-    )
+    print(" ", shlex.join(["tsbm", "generate", paths[0], "--style", blend, "-o", "mine.gif", "-o", "mine.bvh"]))
     print(" ", shlex.join(["tsbm", "evaluate", paths[0]]))

@@ -49,9 +49,7 @@ def _clip(clip: "Motion") -> str:
 
 def _clips(clips: Sequence["Motion"]) -> str:
     rigs = list(dict.fromkeys((frozenset(clip.names)) for clip in clips))
-    rows: list[Sequence[object]] = [
-        ("clip", "style", "frames", "fps", "seconds", "joints", "rig", "up", "units")
-    ]
+    rows: list[Sequence[object]] = [("clip", "style", "frames", "fps", "seconds", "joints", "rig", "up", "units")]
     for clip in clips:
         timing = (len(clip), f"{clip.fps:.5g}", f"{clip.duration:.1f}")
         rig = (len(clip.names), rigs.index(frozenset(clip.names)) + 1, clip.up, _units(clip))
@@ -76,9 +74,7 @@ def _model(path: str, model: Any) -> str:
 def _units(clip: "Motion") -> str:
     from tsbm.datasets.units import METRES_PER_UNIT
 
-    names = (
-        name for name, metres in METRES_PER_UNIT.items() if abs(clip.metres_per_unit / metres - 1) < 1e-3
-    )
+    names = (name for name, metres in METRES_PER_UNIT.items() if abs(clip.metres_per_unit / metres - 1) < 1e-3)
     return next(names, f"{clip.metres_per_unit:.3g} m")
 
 

@@ -54,18 +54,12 @@ class Reading:
         from tsbm import datasets
 
         if not sources:
-            raise TsbmError(
-                f"No clips were given; name files, folders, a store, or {' or '.join(datasets.NAMES)}."
-            )
+            raise TsbmError(f"No clips were given; name files, folders, a store, or {' or '.join(datasets.NAMES)}.")
         clips = []
         for style, group in itertools.groupby(map(split_style, sources), key=lambda pair: pair[0]):
             found: list[str | Motion] = []
             for _, place in group:
-                found += (
-                    datasets.load(place)
-                    if place in datasets.NAMES and not os.path.lexists(place)
-                    else [place]
-                )
+                found += datasets.load(place) if place in datasets.NAMES and not os.path.lexists(place) else [place]
             labels = None if style else self.labels
             for clip in datasets.read_all(found, labels, self.fps, self.up, self.units, self.asf):
                 clips.append(self._cut(clip.replace(label=style or clip.label)))
@@ -116,7 +110,5 @@ def read_model(path: str) -> "MotionModel":
 
     model = load(path)
     if not isinstance(model, MotionModel) or not hasattr(model, "styles_"):
-        raise TsbmError(
-            f"{path}: this holds no trained model of skeletal motion; give a file from tsbm train."
-        )
+        raise TsbmError(f"{path}: this holds no trained model of skeletal motion; give a file from tsbm train.")
     return model

@@ -124,14 +124,10 @@ def generate(
 def _read_seed(seed: str | None, reading: Reading) -> list["Motion"]:
     if seed is None:
         if given := [name for name, value in vars(reading).items() if value is not None]:
-            raise TsbmError(
-                f"--{given[0]} says how to read the seed, but there is none; add --seed or drop it."
-            )
+            raise TsbmError(f"--{given[0]} says how to read the seed, but there is none; add --seed or drop it.")
         return []
     if seed.isdecimal() and not Path(seed).exists():
-        raise TsbmError(
-            f"--seed takes a clip to go on from; for repeatable motion use --random-state {seed}."
-        )
+        raise TsbmError(f"--seed takes a clip to go on from; for repeatable motion use --random-state {seed}.")
     clips = reading.read([seed])
     if len(clips) > 1:
         raise TsbmError(f"{seed}: this holds {len(clips)} clips; give one as the seed.")

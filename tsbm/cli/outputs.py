@@ -29,9 +29,7 @@ def check_outputs(paths: Sequence[str], kinds: dict[str, str], inputs: Sequence[
     for path in paths:
         target, kind = check_writable(path), kinds.get(suffix_of(path))
         if kind is None:
-            raise TsbmError(
-                f"{path}: this command cannot write that format; end the name in {' or '.join(kinds)}."
-            )
+            raise TsbmError(f"{path}: this command cannot write that format; end the name in {' or '.join(kinds)}.")
         if suffix_of(path) in FILMS:
             from tsbm.viz.writers import check_format
 
@@ -42,13 +40,9 @@ def check_outputs(paths: Sequence[str], kinds: dict[str, str], inputs: Sequence[
         if force or not target.exists():
             continue
         if any(_same_file(target, file) for file in inputs):
-            raise TsbmError(
-                f"{path}: this is also an input; choose another name, or add --force to replace it."
-            )
+            raise TsbmError(f"{path}: this is also an input; choose another name, or add --force to replace it.")
         if target.stat().st_size and kind_of(target) != kind:
-            raise TsbmError(
-                f"{path}: this exists and is no {kind}; choose another name, or add --force to replace it."
-            )
+            raise TsbmError(f"{path}: this exists and is no {kind}; choose another name, or add --force to replace it.")
 
 
 def make_folder(path: str) -> Path:

@@ -124,15 +124,12 @@ class Assembler:
         weights = dict(zip(tensor.inputs, (tensor.alpha, tensor.beta), strict=False))
         alpha, addends = (1.0, {}) if product is tensor else (weights.pop(product), weights)
         x, y = product.inputs
-        operands = {"x": self._places[x], "y": self.rows_of(y)} | {"z": self.rows_of(z) for z in addends}
+        operands = {"x": self._places[x], "y": self.rows_of(y)}
+        for z in addends:  # There is one at most.
+            operands["z"] = self.rows_of(z)
         operands["out"] = self._allocate(tensor, overwriting=[z for z in addends if z.shape == tensor.shape])
         self._release([x, y, *(z for z in addends if z.shape != tensor.shape)])
-        numbers = {
-            "alpha": alpha,
-            "beta": sum(addends.values()),
-            "inner": x.cols,
-            "x_step": operands["x"].step,
-        }
+        numbers = {"alpha": alpha, "beta": sum(addends.values()), "inner": x.cols, "x_step": operands["x"].step}
         blocks = self._sparsity.blocks(product)
         self._code_for(tensor).append(Instruction(Op.PRODUCT, *tensor.shape, operands, numbers, blocks))
         return operands["out"]

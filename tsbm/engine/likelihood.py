@@ -60,13 +60,9 @@ def likelihood(terms_of: Callable[[Indices], list[Term]], n_cases: int, annealin
     """Average over `n_cases`. `terms_of(cases)` returns the terms for those cases, one a row."""
     per_block = max(1, ROWS // annealing.n_chains)
     blocks = np.array_split(np.arange(n_cases), -(-n_cases // per_block))
-    values, variances, reverses = np.concatenate(
-        [_block(terms_of, cases, annealing) for cases in blocks], axis=1
-    )
+    values, variances, reverses = np.concatenate([_block(terms_of, cases, annealing) for cases in blocks], axis=1)
     (term, *_) = terms_of(blocks[0])
-    kind: Kind = (
-        "bound" if isinstance(term.offset, Tensor) else "AIS" if _anneals(term, annealing) else "exact"
-    )
+    kind: Kind = "bound" if isinstance(term.offset, Tensor) else "AIS" if _anneals(term, annealing) else "exact"
     reverse = float(reverses.mean()) if annealing.reverse and _anneals(term, annealing) else None
     return Likelihood(float(values.mean()), math.sqrt(variances.sum()) / n_cases, kind, n_cases, reverse)
 
@@ -81,14 +77,8 @@ def _block(terms_of: Callable[[Indices], list[Term]], cases: Indices, annealing:
     n = annealing.n_chains
     parts = []
     for term, once in zip(terms_of(cases.repeat(n)), terms_of(cases), strict=True):
-        tensors = [
-            term.offset - term.machine.free_energy(term.value),
-            term.value,
-            term.log_share or ones(1, 1),
-        ]
-        flat_weights, starts, share = evaluate(
-            *(repeat_rows(x, n * len(cases)) for x in tensors), key=annealing.key()
-        )
+        tensors = [term.offset - term.machine.free_energy(term.value), term.value, term.log_share or ones(1, 1)]
+        flat_weights, starts, share = evaluate(*(repeat_rows(x, n * len(cases)) for x in tensors), key=annealing.key())
         weights = flat_weights.astype(np.float64).reshape(-1, n)
         variance = weights.var(axis=1, ddof=1) / n
         if _anneals(term, annealing):
@@ -101,9 +91,7 @@ def _block(terms_of: Callable[[Indices], list[Term]], cases: Indices, annealing:
         else:
             log_z = reverse_log_z = _enumerate(once.machine, *once.value.shape)
         log_share = share[::n, 0] + log_z * term.implicit
-        parts.append(
-            (log_share, weights.mean(axis=1) - log_z, variance, weights.mean(axis=1) - reverse_log_z)
-        )
+        parts.append((log_share, weights.mean(axis=1) - log_z, variance, weights.mean(axis=1) - reverse_log_z))
 
     log_shares, values, variances, reverses = np.array(parts).swapaxes(0, 1)
     log_shares -= logsumexp(log_shares, axis=0)

@@ -85,9 +85,7 @@ def _describe(value: Any, arrays: list[NDArray[Any]]) -> Any:
         arrays.append(value)
         return {"array": len(arrays) - 1}
     if not hasattr(value, "_get_state"):
-        raise TsbmError(
-            f"a model file cannot hold a {type(value).__name__}; use numbers, text, lists or arrays."
-        )
+        raise TsbmError(f"a model file cannot hold a {type(value).__name__}; use numbers, text, lists or arrays.")
     return {
         "class": name_of(type(value)),
         "settings": _describe(value.get_params(deep=False), arrays),

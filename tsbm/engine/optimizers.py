@@ -39,9 +39,7 @@ class Optimizer:
         rates = self._rates(weights)
         for name, gradient in zip(layout, gradients(loss, [weights[name] for name in layout]), strict=True):
             if gradient is not None:
-                moments = tuple(
-                    Variable(np.zeros(gradient.shape, np.float32)) for _ in range(1 + (rule is Op.ADAM))
-                )
+                moments = tuple(Variable(np.zeros(gradient.shape, np.float32)) for _ in range(1 + (rule is Op.ADAM)))
                 decay = self.weight_decay * layout[name].decays
                 settings = (rates[name] * layout[name].pace, self.momentum, decay, layout[name].floor)
                 updates.append(Update(rule, weights[name], gradient, moments, self._factors, *settings))

@@ -73,9 +73,7 @@ class Program:
         if assembler.setup:
             _Code(assembler.setup).run(range(1), key=0, clock=0)
 
-    def run(
-        self, n_steps: int = 1, key: int = 0, progress: Callable[[int], object] | None = None
-    ) -> list[Floats]:
+    def run(self, n_steps: int = 1, key: int = 0, progress: Callable[[int], object] | None = None) -> list[Floats]:
         """Take `n_steps` steps. Feeds and results start over at every run; random numbers go on."""
         if n_steps > self.max_steps:
             raise ValueError(f"the program has room for {self.max_steps} steps, not {n_steps}")

@@ -40,10 +40,7 @@ def phases(code: Sequence[Instruction], n_threads: int) -> Indices:
     read: defaultdict[int, set[Hashable]] = defaultdict(set)
     for index, instruction in enumerate(code if n_threads > 1 else ()):
         accesses = list(_accesses(instruction, by_columns(instruction, n_threads)))
-        if any(
-            (written[buffer] | (read[buffer] if writes else set())) - {cut}
-            for buffer, cut, writes in accesses
-        ):
+        if any((written[buffer] | (read[buffer] if writes else set())) - {cut} for buffer, cut, writes in accesses):
             bounds.append(index)
             written.clear()
             read.clear()
@@ -61,12 +58,7 @@ def _accesses(i: Instruction, columnwise: bool) -> Iterator[tuple[int, Hashable,
             or (i.op is Op.TRANSPOSE and name == "x")
             or (i.op is Op.PRODUCT and name == ("x" if columnwise else "y"))
         )
-        cut: Hashable = (
-            columnwise,
-            place.address,
-            place.step,
-            i.cols if columnwise else (i.rows, place.stride),
-        )
+        cut: Hashable = (columnwise, place.address, place.step, i.cols if columnwise else (i.rows, place.stride))
         if i.op is Op.COPY and writes and place.owner.shape != (i.rows, i.cols):
             # The pieces of a joined matrix do not overlap, and pieces side by side are cut like the whole.
             beside = not columnwise and len(place.owner) == i.rows

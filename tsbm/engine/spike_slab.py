@@ -23,11 +23,11 @@ from tsbm.engine.tensors import (
 
 @dataclass(frozen=True)
 class SpikeSlab(Annealable):
-    """With `r = (v - a) / sigma`, spikes `h`, and slabs `s` of unit precision (`W`, `m` and `sigma` absorb the paper's `c` and `l`):
+    """With `r = (v - a) / sigma`, spikes `h`, and slabs `s` of unit precision:
 
         E = (1 + P h)'r^2 / 2 - r'W(s * h) + |s - m * h|^2 / 2 - b'h
 
-    The hidden state is `h` and `s * h` side by side.
+    `W`, `m` and `sigma` absorb the paper's precisions `c` and `l`. The hidden state is `h` and `s * h` side by side.
     """
 
     W: Tensor
@@ -72,8 +72,7 @@ class SpikeSlab(Annealable):
         # Given the spikes, integrate out `r`, and then the slabs one at a time by Gaussian elimination.
         precision = 1 + h @ self.P.T
         log_weight = (
-            row_sums(h * self.hidden_bias)
-            + row_sums(log(2 * math.pi * self.sigma * self.sigma / precision)) / 2
+            row_sums(h * self.hidden_bias) + row_sums(log(2 * math.pi * self.sigma * self.sigma / precision)) / 2
         )
         spikes = [h.columns(j, j + 1) for j in range(self.n_hidden)]
         # Row j of the slabs' quadratic form, `I - diag(h) W'C W diag(h)`, and their linear term.

@@ -93,9 +93,7 @@ class Tensor:
         alpha, x = self.unscaled()
         if x.op is Form.ONES:
             return alpha * ones(x.cols, x.rows)
-        return alpha * (
-            x.inputs[0] if x.op is Form.TRANSPOSED else formula(Form.TRANSPOSED, x.cols, x.rows, x)
-        )
+        return alpha * (x.inputs[0] if x.op is Form.TRANSPOSED else formula(Form.TRANSPOSED, x.cols, x.rows, x))
 
     def columns(self, start: int, stop: int) -> "Tensor":
         if not 0 <= start < stop <= self.cols:
@@ -147,9 +145,7 @@ class Feed(Tensor):
 _formulas: WeakValueDictionary[tuple[Any, ...], Tensor] = WeakValueDictionary()
 
 
-def formula(
-    op: Op | Form, rows: int, cols: int, *inputs: Tensor, alpha: float = 1, beta: float = 0
-) -> Tensor:
+def formula(op: Op | Form, rows: int, cols: int, *inputs: Tensor, alpha: float = 1, beta: float = 0) -> Tensor:
     """Record an operation. Written twice it is the same tensor, and so computed once, unless it is random."""
     tensor = Tensor(op, rows, cols, *inputs, alpha=alpha, beta=beta)
     if op in RANDOM_OPS:
@@ -192,9 +188,7 @@ def side_by_side(parts: Sequence[Tensor]) -> Tensor:
     rows = max(x.rows for x in parts)
     if len(parts) == 1:
         return parts[0]
-    return formula(
-        Form.SIDE_BY_SIDE, rows, sum(x.cols for x in parts), *(repeat_rows(x, rows) for x in parts)
-    )
+    return formula(Form.SIDE_BY_SIDE, rows, sum(x.cols for x in parts), *(repeat_rows(x, rows) for x in parts))
 
 
 def stacked(parts: Sequence[Tensor]) -> Tensor:
@@ -293,6 +287,4 @@ def categorical(probabilities: Tensor) -> Tensor:
     cumulative = probabilities @ Variable(np.triu(np.ones((n, n))), constant=True)
     passed = less(cumulative, uniform(rows, 1) * cumulative.columns(n - 1, n))
     # `passed` is 1 before the drawn column and 0 from it on, so its steps mark that column.
-    return passed @ Variable(np.eye(n, k=1) - np.eye(n), constant=True) + Variable(
-        np.eye(1, n), constant=True
-    )
+    return passed @ Variable(np.eye(n, k=1) - np.eye(n), constant=True) + Variable(np.eye(1, n), constant=True)

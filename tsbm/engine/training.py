@@ -52,9 +52,7 @@ class Monitor:
 
     @property
     def exhausted(self) -> bool:
-        return (
-            self.patience is not None and len(self.history["train_error"]) - self.best_epoch >= self.patience
-        )
+        return self.patience is not None and len(self.history["train_error"]) - self.best_epoch >= self.patience
 
     def restore_best(self, weights: Weights) -> None:
         for name, array in (self._best[1] if self._best else {}).items():
@@ -79,9 +77,7 @@ def train(
     updates = optimizer.updates(objective.loss, weights, layout)
     program = Program([objective.error, *objective.kept], updates=updates, max_steps=steps)
     kept: list[Floats] = []
-    with tqdm(
-        desc=title, total=optimizer.n_epochs * steps, unit=" batches", disable=None if title else True
-    ) as bar:
+    with tqdm(desc=title, total=optimizer.n_epochs * steps, unit=" batches", disable=None if title else True) as bar:
         for epoch in range(optimizer.n_epochs):
             shuffle(kept)
             optimizer.begin_epoch(epoch)

@@ -9,17 +9,7 @@ import numpy as np
 
 from tsbm.kernels.functions import exp, kernel, log, mix, normal, softplus, uniform
 from tsbm.kernels.instructions import ADAM_SQUARE_DECAY, LINE, Op
-from tsbm.kernels.simd import (
-    Vector,
-    load,
-    load_index,
-    load_number,
-    sqrt,
-    store,
-    store_number,
-    where_less,
-    will_write,
-)
+from tsbm.kernels.simd import Vector, load, load_index, load_number, sqrt, store, store_number, where_less, will_write
 
 
 @kernel
@@ -110,9 +100,7 @@ def transpose(i: Any, top: int, bottom: int, left: int, right: int) -> None:
     for first in range(left, right, LINE):
         for row in range(top, bottom):
             for column in range(first, first + LINE if first + LINE < right else right):
-                store_number(
-                    out + row * out_stride + 4 * column, load_number(x + column * x_stride + 4 * row)
-                )
+                store_number(out + row * out_stride + 4 * column, load_number(x + column * x_stride + 4 * row))
 
 
 @kernel

@@ -7,16 +7,7 @@ import numba
 import numpy as np
 
 from tsbm.jit import Function
-from tsbm.kernels.simd import (
-    Vector,
-    absolute,
-    bits_of,
-    from_bits,
-    from_signed,
-    lane_numbers,
-    sqrt,
-    where_less,
-)
+from tsbm.kernels.simd import Vector, absolute, bits_of, from_bits, from_signed, lane_numbers, sqrt, where_less
 
 LN2_HIGH, LN2_LOW = 0.693359375, -2.12194440e-4
 ROUNDER = 1.5 * 2**23  # Adding it leaves the nearest integer in a float's low bits.

@@ -49,6 +49,4 @@ _INTEGERS = (
     "by_columns",  # threads share out the columns, not the rows
 )
 _NUMBERS = ("alpha", "beta", "rate", "momentum", "floor")
-INSTRUCTION = np.dtype(
-    [(name, np.int64) for name in _INTEGERS] + [(name, np.float32) for name in _NUMBERS], align=True
-)
+INSTRUCTION = np.dtype([(name, np.int64) for name in _INTEGERS] + [(name, np.float32) for name in _NUMBERS], align=True)

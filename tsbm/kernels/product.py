@@ -49,8 +49,7 @@ class _Tile:
     def __init__(self, builder: Any, n_rows: int, n_vectors: int) -> None:
         self.builder, self.n_vectors = builder, n_vectors
         self.sums = [
-            [cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(n_vectors)]
-            for _ in range(n_rows)
+            [cgutils.alloca_once_value(builder, FLOATS(None)) for _ in range(n_vectors)] for _ in range(n_rows)
         ]
 
     def at(self, base: Any, index: Any, stride: Any, vector: int = 0) -> Any:
@@ -133,9 +132,7 @@ def _tile(builder: Any, n_rows: Any, n_vectors: Any, depth: Any, *arguments: Any
 
 
 @primitive(types.void, *[address] * 5, *_RESULT)
-def _sparse_row(
-    builder: Any, n_vectors: Any, depth: Any, x: Any, y: Any, y_stride: Any, *result: Any
-) -> None:
+def _sparse_row(builder: Any, n_vectors: Any, depth: Any, x: Any, y: Any, y_stride: Any, *result: Any) -> None:
     scanned = ir.VectorType(FLOAT, SCANNED)
 
     def emit(vectors: int) -> None:
@@ -169,9 +166,7 @@ def _row_product(i: Any, left: int, right: int) -> None:
 
 
 @kernel
-def _block_product(
-    i: Any, top: int, bottom: int, left: int, right: int, k: int, depth: int, adds: bool
-) -> None:
+def _block_product(i: Any, top: int, bottom: int, left: int, right: int, k: int, depth: int, adds: bool) -> None:
     z, z_stride, beta = (i.out, i.out_stride, types.float32(1)) if adds else (i.z, i.z_stride, i.beta)
     x, y = i.x + k * i.x_step, i.y + k * i.y_stride
     for column in range(left, right, TILE_VECTORS * LANES):
@@ -189,9 +184,7 @@ def _block_product(
 
 
 @kernel
-def _part_product(
-    i: Any, top: int, bottom: int, left: int, right: int, first: int, stop: int, adds: bool
-) -> None:
+def _part_product(i: Any, top: int, bottom: int, left: int, right: int, first: int, stop: int, adds: bool) -> None:
     while top < bottom:
         height, k = _even_share(bottom - top, HEIGHT), first
         while True:

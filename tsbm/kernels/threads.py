@@ -34,9 +34,7 @@ finish_share = primitive(types.void, address)(
 @primitive(types.boolean, address, address)
 def _claim(builder: Any, at: Any, phase: Any) -> Any:
     following = builder.add(phase, ADDRESS(1))
-    return builder.extract_value(
-        builder.cmpxchg(pointer(builder, at, ADDRESS), phase, following, "seq_cst"), 1
-    )
+    return builder.extract_value(builder.cmpxchg(pointer(builder, at, ADDRESS), phase, following, "seq_cst"), 1)
 
 
 @kernel

@@ -50,9 +50,7 @@ class Track:
 
     def features(self, fps: float, start: float = 0.0) -> Array:
         """Features at `fps`, from the frame numbered `start`."""
-        return _rates(
-            interpolate(self.frames, every(frame_step(self.fps, fps), len(self.frames), start)), fps
-        )
+        return _rates(interpolate(self.frames, every(frame_step(self.fps, fps), len(self.frames), start)), fps)
 
     def last_features(self, fps: float) -> Array:
         """Features at `fps`, timed so that the last row is the last frame."""
@@ -182,9 +180,7 @@ class PoseFeatures:
         step = max(1, int(fps / _FLOOR_FPS))
         lowest = anchor.body.lowest_points(self.motion(frames[::step], anchor, fps / step))
         lift = lift_to_floor(lowest, anchor.floor, fps / step)
-        return self.motion(
-            frames, anchor, fps, np.interp(np.arange(len(frames)) / step, range(len(lift)), lift)
-        )
+        return self.motion(frames, anchor, fps, np.interp(np.arange(len(frames)) / step, range(len(lift)), lift))
 
     def motion(self, frames: Array, anchor: Anchor, fps: float, lift: Array | float = 0.0) -> Motion:
         """The clip whose `Track.frames` these are, `lift` metres higher."""
@@ -194,9 +190,7 @@ class PoseFeatures:
         turns, moves = quat.multiply(self.centres, from_centre), anchor.body.bones + channels[:, count:]
         facing = quat.multiply(quat.from_rotvec(frames[:, 2:3] * _UP), from_centre[:, self.turner])
         above = _world(rig, rig.skeleton.parents[self.turner], turns, moves)[0]
-        turns[:, self.turner] = quat.multiply(
-            quat.conjugate(above), quat.multiply(facing, self.centres[self.turner])
-        )
+        turns[:, self.turner] = quat.multiply(quat.conjugate(above), quat.multiply(facing, self.centres[self.turner]))
         height = channels[:, count + rig.hips, 1] + floor_height(anchor.floor, frames[:, :2]) + lift
         above, origin = _world(rig, rig.skeleton.parents[rig.hips], turns, moves)
         hips = np.column_stack([frames[:, 0], height, frames[:, 1]])
@@ -260,9 +254,7 @@ def _turning_joint(rig: Rig, clips: list[Array]) -> int:
         line = rig.line_to(rig.hips)
     spread = np.zeros(len(line))
     for turns in clips:
-        spread += np.abs(quat.to_rotvec(quat.multiply(quat.conjugate(turns[0, line]), turns[:, line]))).sum(
-            (0, 2)
-        )
+        spread += np.abs(quat.to_rotvec(quat.multiply(quat.conjugate(turns[0, line]), turns[:, line]))).sum((0, 2))
     if spread.max() < _CONSTANT:
         return rig.hips
     return line[int(np.argmax(spread > spread.max() / 4))]

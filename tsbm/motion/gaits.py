@@ -45,15 +45,12 @@ def _pace_groups(pieces: list[Piece]) -> list[list[Piece]]:
     return [group for side in (~fast, fast) for group in _pace_groups(list(compress(pieces, side)))]
 
 
-def passages(
-    gaits: list[list[Piece]], features: PoseFeatures, fps: float, n_seed: int
-) -> list[list[Passage]]:
+def passages(gaits: list[list[Piece]], features: PoseFeatures, fps: float, n_seed: int) -> list[list[Passage]]:
     """Each gait's training sequences, with the phases of all gaits in step."""
     found = [[one for one in _passages(pieces, features, fps) if len(one.rows) > n_seed] for pieces in gaits]
     shifts = rhythm.common_beat(np.array([_cycle(group) for group in found]) / features.resolution)
     return [
-        [Passage(one.rows, one.phases + shift) for one in group]
-        for group, shift in zip(found, shifts, strict=True)
+        [Passage(one.rows, one.phases + shift) for one in group] for group, shift in zip(found, shifts, strict=True)
     ]
 
 
@@ -61,9 +58,7 @@ def _passages(pieces: list[Piece], features: PoseFeatures, fps: float) -> list[P
     tracks = [features.track(piece.clip, piece.body) for piece in pieces]
     postures = [track.postures(piece.figure) for track, piece in zip(tracks, pieces, strict=True)]
     found = []
-    for track, phases in zip(
-        tracks, rhythm.find_phases(postures, [track.fps for track in tracks]), strict=True
-    ):
+    for track, phases in zip(tracks, rhythm.find_phases(postures, [track.fps for track in tracks]), strict=True):
         step = frame_step(track.fps, fps)
         # A faster clip gives a sequence from each of its first frames.
         for start in np.linspace(0, step, min(max(round(step), 1), _MOST_OFFSETS), endpoint=False):
@@ -107,12 +102,8 @@ class Gaits:
         durations = [[piece.clip.duration for piece in group] for group in gaits]
         return cls(
             styles=np.array([styles.index(group[0].style) for group in gaits]),
-            paces=np.array(
-                [np.average([p.pace for p in g], weights=w) for g, w in zip(gaits, durations, strict=True)]
-            ),
-            cadences=np.array(
-                [np.concatenate([np.diff(one.phases) for one in group]).mean() for group in sequences]
-            ),
+            paces=np.array([np.average([p.pace for p in g], weights=w) for g, w in zip(gaits, durations, strict=True)]),
+            cadences=np.array([np.concatenate([np.diff(one.phases) for one in group]).mean() for group in sequences]),
             means=np.array([rows.mean(axis=0) for rows in frames]),
             spreads=spreads,
             scales=spreads / say * np.sqrt((say**2).mean(axis=1, keepdims=True)),
@@ -138,9 +129,7 @@ class Gaits:
         """The inverse of `standardise`, kept near the trained range: what never moved in a gait stays put."""
         low, high = weights @ self.lowest, weights @ self.highest
         margin = (high - low) / 4
-        return np.clip(
-            weights @ self.means + standardised * (weights @ self.scales), low - margin, high + margin
-        )
+        return np.clip(weights @ self.means + standardised * (weights @ self.scales), low - margin, high + margin)
 
     def resemblance(self, rows: Array, pace: float) -> Array:
         """How like each gait some `(frames, features)` are. Heavy tails forgive a few unfamiliar joints."""
@@ -160,9 +149,7 @@ class Gaits:
 
     def typical(self, weights: Array, phases: Array) -> Array:
         """The mean features at these phases."""
-        return np.asarray(
-            weights @ self.means + rhythm.harmonics(phases) @ np.tensordot(weights, self.cycles, 1)
-        )
+        return np.asarray(weights @ self.means + rhythm.harmonics(phases) @ np.tensordot(weights, self.cycles, 1))
 
     def departures(self, weights: Array, rows: Array, phases: Array) -> Array:
         """How standardised features differ from the mean cycle."""

@@ -15,9 +15,7 @@ def mean_rotations(turns: Array) -> Array:
     return np.array(np.linalg.eigh(by_joint @ by_joint.swapaxes(1, 2))[1][..., -1], dtype=np.float64)
 
 
-def frames_by_posture(
-    parents: tuple[int, ...], ours: tuple[Array, Array], theirs: tuple[Array, Array]
-) -> Array:
+def frames_by_posture(parents: tuple[int, ...], ours: tuple[Array, Array], theirs: tuple[Array, Array]) -> Array:
     """For each joint, the rotation from their axes to ours. Each side gives its bones and its mean pose."""
     from scipy.spatial.transform import Rotation
 

@@ -51,9 +51,7 @@ def figures(clips: list[Array], rig: Rig) -> Array:
     speed = np.concatenate([speeds(clip[:, rig.hips, ::2], FPS) for clip in clips])
     apart = np.concatenate([np.linalg.norm(clip[:, first] - clip[:, second], axis=2) for clip in clips])
     slide = np.concatenate([speeds(clip[:, soles, ::2], FPS).min(axis=1) for clip in clips])
-    jerk = np.concatenate(
-        [speeds(np.diff(clip[:, rig.figure], 2, axis=0), FPS**3).mean(axis=1) for clip in clips]
-    )
+    jerk = np.concatenate([speeds(np.diff(clip[:, rig.figure], 2, axis=0), FPS**3).mean(axis=1) for clip in clips])
     if not len(jerk):
         return np.full(len(FIGURES), np.nan)
     return np.array([speed.mean(), apart.std(axis=0).mean(), slide.mean(), *np.percentile(jerk, [50, 99])])

@@ -118,9 +118,7 @@ class MotionModel(Estimator):
             clip = self.features_.grounded_motion(frames, anchor, fps)
         else:
             frames = start.frames_after(self._from_seed(start, own, asked, random), n_frames)
-            clip = follow_angles(
-                self.features_.grounded_motion(frames, start.anchor, fps), start.clip.values[-1]
-            )
+            clip = follow_angles(self.features_.grounded_motion(frames, start.anchor, fps), start.clip.values[-1])
 
         weights = timeline.frame_weights(style, self.styles_, np.arange(n_frames) / fps, own)
         used = np.flatnonzero(weights.any(axis=0))
@@ -168,9 +166,7 @@ class MotionModel(Estimator):
 
     def _get_state(self) -> dict[str, Any]:
         state = super()._get_state()
-        return state | {
-            name: state[name].to_dict() for name in ("features_", "gaits_", "cues_", "yardstick_")
-        }
+        return state | {name: state[name].to_dict() for name in ("features_", "gaits_", "cues_", "yardstick_")}
 
     def _set_state(self, state: dict[str, Any]) -> None:
         features, gaits = PoseFeatures.from_dict(state["features_"]), Gaits(**state["gaits_"])

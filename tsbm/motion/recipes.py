@@ -69,15 +69,11 @@ def untrained(model: Any, random_state: Any, verbose: bool, settings: Mapping[st
             raise TsbmError(f"Unknown model {name!r}; choose one of {', '.join(MODELS)}.")
         model = getattr(tsbm, MODELS[name])(**(_COMMON | _recipe(name).settings))
     if isinstance(model, type) or not hasattr(model, "n_seed_frames"):
-        raise TsbmError(
-            f"model must be {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}."
-        )
+        raise TsbmError(f"model must be {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}.")
     if unknown := set(settings or {}) - set(model.get_params()):
         raise TsbmError(f"Unknown setting {min(unknown)!r}; choose from {', '.join(model.get_params())}.")
     own_state = random_state if model.random_state is None else model.random_state
-    fresh = clone(model).set_params(
-        standardize=False, random_state=own_state, verbose=verbose or model.verbose
-    )
+    fresh = clone(model).set_params(standardize=False, random_state=own_state, verbose=verbose or model.verbose)
     fresh.set_params(**(settings or {})).check_settings()
     if fresh.visible == "binary":
         raise TsbmError(f"Poses are real numbers; use visible='gaussian', not {fresh.visible!r}.")

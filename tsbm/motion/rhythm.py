@@ -17,14 +17,9 @@ def harmonics(phases: Array) -> Array:
 
 def find_phases(postures: list[Array], fps: list[float]) -> list[Array]:
     """The phase in radians of each `(frames, coordinates)` array, from the way that they swing most."""
-    swings = [
-        rows - running_mean(rows, _DRIFT_SECONDS * rate) for rows, rate in zip(postures, fps, strict=True)
-    ]
+    swings = [rows - running_mean(rows, _DRIFT_SECONDS * rate) for rows, rate in zip(postures, fps, strict=True)]
     axis = np.linalg.eigh(np.sum([rows.T @ rows for rows in swings], axis=0))[1][:, -1]
-    return [
-        _phase(running_mean(rows @ axis, _JITTER_SECONDS * rate))
-        for rows, rate in zip(swings, fps, strict=True)
-    ]
+    return [_phase(running_mean(rows @ axis, _JITTER_SECONDS * rate)) for rows, rate in zip(swings, fps, strict=True)]
 
 
 def _phase(swing: Array) -> Array:

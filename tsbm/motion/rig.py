@@ -165,9 +165,7 @@ class Rig:
         frames = np.tile(swaps[agreement.round(9).argmax()], (len(bones), 1))
         lengths = np.linalg.norm([bones, self.bones], axis=2)
         along = (quat.rotate(frames, bones) * self.bones).sum(axis=1)
-        opposed = (along < np.cos(_OTHER_AXES) * lengths.prod(axis=0)) & (
-            lengths.min(axis=0) > _SHORTEST_TELLING_BONE
-        )
+        opposed = (along < np.cos(_OTHER_AXES) * lengths.prod(axis=0)) & (lengths.min(axis=0) > _SHORTEST_TELLING_BONE)
         # One alone may be a prop that has been put elsewhere.
         if opposed[self.limbs].sum() > 1:
             return None
@@ -215,9 +213,7 @@ class Body:
     @property
     def has_other_build(self) -> bool:
         """Whether its size or proportions differ from the rig's, beyond a change of unit."""
-        ours, theirs = (
-            np.linalg.norm(bones[self.rig.limbs], axis=1) for bones in (self.rig.bones, self.bones)
-        )
+        ours, theirs = (np.linalg.norm(bones[self.rig.limbs], axis=1) for bones in (self.rig.bones, self.bones))
         resized = abs(self.scale / self.metres_per_unit - 1) > _SAME_BUILD
         return bool(resized or np.abs(ours - theirs).sum() > _SAME_BUILD * ours.sum())
 
@@ -232,9 +228,7 @@ class Body:
         back, unsorted = quat.conjugate(self._parent_frames), np.argsort(self.order)
         turns = quat.multiply(back, quat.multiply(turns, self.frames))[:, unsorted]
         moves = quat.rotate(back, moves / self.scale)[:, unsorted]
-        return Motion.from_poses(
-            self.skeleton, turns, moves, fps, up=self.up, metres_per_unit=self.metres_per_unit
-        )
+        return Motion.from_poses(self.skeleton, turns, moves, fps, up=self.up, metres_per_unit=self.metres_per_unit)
 
     def positions(self, clip: Motion) -> Array:
         """World positions of the rig's joints, `(frames, joints, 3)`."""

@@ -93,9 +93,7 @@ class Seed:
         """Track frames at the seed's rate, from features at the model's, starting one seed frame on."""
         last = len(self.track.frames) - 1
         before = np.array([max(last - frame_step(self.track.fps, self.fps), 0), last])
-        frames = np.vstack(
-            [interpolate(self.track.frames, before), travelled(rows, self.anchor.place, self.fps)]
-        )
+        frames = np.vstack([interpolate(self.track.frames, before), travelled(rows, self.anchor.place, self.fps)])
         return interpolate(frames, 1 + np.arange(1, n_frames + 1) / frame_step(self.clip.fps, self.fps))
 
 
@@ -115,7 +113,5 @@ def follow_angles(clip: Motion, previous: Array) -> Motion:
             if len(axes) == 3:
                 spellings.append(180 + spellings[0] * [1, -1, 1])
             wound = [angles + 360 * np.rint((previous[columns] - angles[0]) / 360) for angles in spellings]
-            values[:, columns] = wound[
-                np.argmin([np.abs(angles[0] - previous[columns]).sum() for angles in wound])
-            ]
+            values[:, columns] = wound[np.argmin([np.abs(angles[0] - previous[columns]).sum() for angles in wound])]
     return clip.replace(values=values)

@@ -112,9 +112,7 @@ def moving_pieces(takes: list[Take], model_fps: float, fewest_frames: int) -> li
         for span in found[-1].spans:
             if len(every(frame_step(fps, model_fps), span.stop - span.start)) >= fewest_frames:
                 pieces.append(
-                    Piece(
-                        take.clip[span], number, take.style, take.body, figure[span], pace(figure[span], fps)
-                    )
+                    Piece(take.clip[span], number, take.style, take.body, figure[span], pace(figure[span], fps))
                 )
     used, styles = {piece.take for piece in pieces}, {piece.style for piece in pieces}
     unused = [take for number, take in enumerate(takes) if number not in used]

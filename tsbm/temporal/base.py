@@ -146,13 +146,8 @@ class TemporalModel(TemporalCore):
         check_count("n_steps", n_steps)
         _, reel = self._read(x, style, inputs)
         rates = self.rates_.clip(1e-4, 1 - 1e-4)
-        logits, rng = (
-            np.log(rates / (1 - rates)).astype(np.float32),
-            random_generator(self._key(random_state)),
-        )
-        result = sequence_likelihood(
-            self, reel, Annealing(n_chains, n_steps, reverse, method == "ais", logits, rng)
-        )
+        logits, rng = (np.log(rates / (1 - rates)).astype(np.float32), random_generator(self._key(random_state)))
+        result = sequence_likelihood(self, reel, Annealing(n_chains, n_steps, reverse, method == "ais", logits, rng))
         if not np.isfinite(result.value):
             raise DivergenceError(OVERFLOW)
         # A density on unit scale is thinner in the caller's units.
@@ -188,14 +183,7 @@ class TemporalModel(TemporalCore):
         return lambda machine, previous: machine.chain(previous, gibbs_steps, mean_field_steps)
 
     def _continue(
-        self,
-        seed: Any,
-        draw: Draw,
-        n_runs: int,
-        n_frames: int,
-        style: Any,
-        inputs: Any,
-        random_state: RandomState,
+        self, seed: Any, draw: Draw, n_runs: int, n_frames: int, style: Any, inputs: Any, random_state: RandomState
     ) -> Array:
         seed = self._as_seed(seed)
 
@@ -236,6 +224,4 @@ class TemporalModel(TemporalCore):
         self._check_fitted()
         named = {name: self._as_frames(frames, name) for name, frames in named_sequences(x).items()}
         styles = [style] if is_one_sequence(x) else one_for_each(style, x, len(named), "style")
-        return list(named.values()), self._reel_of(
-            named, styles, one_for_each(inputs, x, len(named), "inputs")
-        )
+        return list(named.values()), self._reel_of(named, styles, one_for_each(inputs, x, len(named), "inputs"))

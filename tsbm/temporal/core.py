@@ -15,15 +15,7 @@ from tsbm.engine.units import Binary, Gaussian, Units
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.errors import TsbmError
 from tsbm.temporal.fitting import Fitting, Stage
-from tsbm.temporal.sequences import (
-    Array,
-    Scaling,
-    about,
-    as_frames,
-    column_names,
-    in_column_order,
-    named_sequences,
-)
+from tsbm.temporal.sequences import Array, Scaling, about, as_frames, column_names, in_column_order, named_sequences
 from tsbm.temporal.settings import Settings
 from tsbm.temporal.starts import start_from_data
 from tsbm.temporal.styles import Styles, one_for_each
@@ -116,9 +108,7 @@ class TemporalCore(Settings, ABC):
     @property
     def sizes(self) -> Sizes:
         n = self.n_features_in_
-        return Sizes(
-            n, n * self.n_seed_frames, len(self.style_mean_), len(self.input_mean_) * (self.n_past_inputs + 1)
-        )
+        return Sizes(n, n * self.n_seed_frames, len(self.style_mean_), len(self.input_mean_) * (self.n_past_inputs + 1))
 
     def expected(self, machine: Machine, context: Context) -> Tensor:
         """Predict a frame by mean field, starting from the one before."""
@@ -143,9 +133,7 @@ class TemporalCore(Settings, ABC):
     def layout(self) -> dict[str, Weight]:
         layout = self.declare_weights(self.sizes)
         if self.learns_variance:
-            layout["log_sigma"] = bias(
-                self.n_features_in_, floor=math.log(self.min_variance) / 2, role="log sigma"
-            )
+            layout["log_sigma"] = bias(self.n_features_in_, floor=math.log(self.min_variance) / 2, role="log sigma")
         return layout
 
     def _fit(self, sequences: Any, y: Any, inputs: Any) -> None:
@@ -159,19 +147,14 @@ class TemporalCore(Settings, ABC):
                     f"{name} has {len(x)} frames, but order={self.order} needs at least {self.n_seed_frames + 1}; "
                     "leave it out, or lower the order."
                 )
-        y, inputs = (
-            one_for_each(y, sequences, len(named), "y"),
-            one_for_each(inputs, sequences, len(named), "inputs"),
-        )
+        y, inputs = (one_for_each(y, sequences, len(named), "y"), one_for_each(inputs, sequences, len(named), "inputs"))
         self._learn_scalings(named, y, inputs)
         reel = self._reel_of(named, y, inputs)
         rng, layout = random_generator(self.random_state), self.layout()
         fitting, binary = Fitting(self, reel, rng), self.visible == "binary"
         self.extent_ = max(1.0, float(np.abs(reel.frames).max()))
         self.discrete_ = binary and bool(((reel.frames == 0) | (reel.frames == 1)).all())
-        self.rates_ = (
-            fitting.some_windows(20_000, 1).mean(axis=(0, 1), dtype=float) if binary else np.zeros(0)
-        )
+        self.rates_ = fitting.some_windows(20_000, 1).mean(axis=(0, 1), dtype=float) if binary else np.zeros(0)
 
         w = Weights.of({name: weight.initial(rng) for name, weight in layout.items()}, constant=False)
         if self.init == "data":
@@ -188,9 +171,7 @@ class TemporalCore(Settings, ABC):
         signals: list[Array] = []
         for name, signal in zip(named, inputs, strict=True):
             if inputs[0] is not None:
-                signals.append(
-                    as_frames(signal, f"the input of {name}", signals[0].shape[1] if signals else None)
-                )
+                signals.append(as_frames(signal, f"the input of {name}", signals[0].shape[1] if signals else None))
         self.input_mean_, self.input_scale_ = astuple(Scaling.of(signals) if signals else Scaling.none(0))
 
     def _reel_of(self, named: Mapping[str, Array], styles: list[Any], inputs: list[Any]) -> Reel:
@@ -204,9 +185,7 @@ class TemporalCore(Settings, ABC):
         super()._check_fitted()
         declared = {name: (weight.rows, weight.cols) for name, weight in self.layout().items()}
         if declared != {name: array.shape for name, array in self.weights_.items()}:
-            raise TsbmError(
-                "the weights do not have the shapes that the settings call for; fit the model again."
-            )
+            raise TsbmError("the weights do not have the shapes that the settings call for; fit the model again.")
 
     def _set_state(self, state: dict[str, Any]) -> None:
         super()._set_state(state)

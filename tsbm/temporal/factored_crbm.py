@@ -61,9 +61,7 @@ class FactoredCRBM(TemporalModel):
         def gates(name: str) -> Tensor | float:
             if y is None:
                 return 1.0
-            return 1 + (
-                y @ (w.R @ w[name]) if w.R.rows < w.R.cols else (y @ w.R) @ w[name]
-            )  # the cheaper order
+            return 1 + (y @ (w.R @ w[name]) if w.R.rows < w.R.cols else (y @ w.R) @ w[name])  # the cheaper order
 
         return RBM(
             units,

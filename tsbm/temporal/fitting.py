@@ -78,21 +78,10 @@ class Fitting:
             optimizer = Optimizer(*settings, stage.n_epochs or n_epochs, steps_per_epoch=len(self.picks))
             monitor = Monitor(self._validation(w, stage), patience if stage.is_last else None)
             trained = {
-                name: weight
-                for name, weight in layout.items()
-                if stage.weights is None or name in stage.weights
+                name: weight for name, weight in layout.items() if stage.weights is None or name in stage.weights
             }
             objective, key = self.objective(w, stage, optimizer.progress), int(self.rng.integers(2**63))
-            train(
-                w,
-                trained,
-                objective,
-                self.shuffle,
-                optimizer,
-                monitor,
-                key,
-                stage.title if m.verbose else None,
-            )
+            train(w, trained, objective, self.shuffle, optimizer, monitor, key, stage.title if m.verbose else None)
             best_epoch = len(history["stage"]) + monitor.best_epoch
             history["stage"] += [number] * len(monitor.history["train_error"])
             for name, values in monitor.history.items():
@@ -137,27 +126,21 @@ class Fitting:
         for first in range(0, self.stretch, together):
             group = range(self.stretch)[first : first + together]
             frame, counts = stacked([frames[later] for later in group]), self._within_track(group)
-            loss, fantasy = self._lesson(
-                w, stage, stacked_contexts([contexts[k] for k in group]), frame, group
-            )
+            loss, fantasy = self._lesson(w, stage, stacked_contexts([contexts[k] for k in group]), frame, group)
             losses.append(column_sums(loss * counts) / self.stretch)
             errors.append(column_sums(square(frame - fantasy) * counts))
             remade += [rows_of(fantasy, k * rows, (k + 1) * rows) for k in range(len(group))]
         if model.lookahead and stage.is_last:
             origins = range(min(model.lookahead, self.stretch) // 2, self.stretch, model.lookahead)
             misses = (miss for now in origins for miss in self._looking_ahead(w, stage, contexts[now], now))
-            losses.append(
-                column_sums(total(misses)) * model.lookahead_weight / (model.lookahead * len(origins))
-            )
+            losses.append(column_sums(total(misses)) * model.lookahead_weight / (model.lookahead * len(origins)))
         if penalty := model.penalty(w):
             # It comes in slowly, lest it prune what has had no time to prove useful.
             losses.append(rows * penalty * (2 * progress - square(progress)))
         error = row_sums(total(errors)) / (rows * self.stretch * self.variance)
         return Objective(total(losses) / rows, error, remade if self.chains and stage.is_last else ())
 
-    def _lesson(
-        self, w: Weights, stage: Stage, context: Context, frame: Tensor, group: range
-    ) -> tuple[Tensor, Tensor]:
+    def _lesson(self, w: Weights, stage: Stage, context: Context, frame: Tensor, group: range) -> tuple[Tensor, Tensor]:
         """Return a loss for each row, and the frame as the model remade it."""
         model, machine = self.model, stage.conditional(w, context)
         if stage.denoises:
@@ -177,9 +160,7 @@ class Fitting:
             yield self._miss(guess, frame) * self._within_track(range(later, later + 1))
             following = self.reel.context(self.picks, later + 1)
             state = model.advance(w, context, self._noisy(guess))
-            context = replace(
-                following, past=context.past_after(guess), state=state, progress=context.progress
-            )
+            context = replace(following, past=context.past_after(guess), state=state, progress=context.progress)
 
     def _miss(self, guess: Tensor, frame: Tensor) -> Tensor:
         if self.model.visible == "binary":
@@ -199,10 +180,7 @@ class Fitting:
 
     @cached_property
     def _frames_left(self) -> Floats:
-        left, targets = (
-            np.zeros((len(self.reel.frames), 1), np.float32),
-            positions_in(self.firsts, self.stops),
-        )
+        left, targets = (np.zeros((len(self.reel.frames), 1), np.float32), positions_in(self.firsts, self.stops))
         left[targets, 0] = self.stops.repeat(self.stops - self.firsts) - targets
         return left
 

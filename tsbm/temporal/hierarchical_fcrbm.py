@@ -74,7 +74,5 @@ class _Blend(Stack):
         n = self.in_each_style.hidden_bias.rows // n_styles
         starts = stacked([repeat_rows(self.up(v), n)] * n_styles)
         endings = self.in_each_style.chain(starts, gibbs_steps, mean_field_steps, sample_visibles)
-        mix = total(
-            self.weights.columns(k, k + 1) * rows_of(endings, k * n, (k + 1) * n) for k in range(n_styles)
-        )
+        mix = total(self.weights.columns(k, k + 1) * rows_of(endings, k * n, (k + 1) * n) for k in range(n_styles))
         return self.down(mix, sample_visibles)

@@ -58,15 +58,11 @@ class ImplicitMixtureCRBM(TemporalModel):
         u = joined(context.past, style, context.inputs)
         components = [crbm(w.part(f"{k}."), self.units(w), u) for k in range(self.n_components_)]
         if context.progress and not labels:
-            return Mixture(
-                components, w.level, exp(math.log(self.temperature) * exp(-COOLING * context.progress))
-            )
+            return Mixture(components, w.level, exp(math.log(self.temperature) * exp(-COOLING * context.progress)))
         return Mixture(components, w.level, shares=labels)
 
     def stages(self) -> list[Stage]:
-        first = (
-            [Stage("Clusters", self._by_nearest_centre, is_last=False)] if self._starts_from_clusters else []
-        )
+        first = [Stage("Clusters", self._by_nearest_centre, is_last=False)] if self._starts_from_clusters else []
         return first + super().stages()
 
     @property
@@ -85,6 +81,4 @@ class ImplicitMixtureCRBM(TemporalModel):
 
     def responsibilities(self, x: Any, *, style: Any = None, inputs: Any = None) -> Any:
         """Return each component's probability at each frame, (frames, components), in the order of `styles_`."""
-        return self._at_each_frame(
-            x, style, inputs, lambda mixture, _, frame: mixture.responsibilities(frame)
-        )
+        return self._at_each_frame(x, style, inputs, lambda mixture, _, frame: mixture.responsibilities(frame))

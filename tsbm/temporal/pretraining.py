@@ -40,6 +40,4 @@ class Pretrained(TemporalModel):
         ]
 
     def _without_past(self, w: Weights, context: Context) -> Machine:
-        return self.conditional(
-            w, replace(context, past=0 * context.past, state=tuple(0 * x for x in context.state))
-        )
+        return self.conditional(w, replace(context, past=0 * context.past, state=tuple(0 * x for x in context.state)))

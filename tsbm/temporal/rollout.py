@@ -49,14 +49,9 @@ class Rollout:
         if not initial or seed_is_padding:
             state = [for_each_run(row) for row in evaluate(*initial)]
         else:
-            scan = Scan(
-                model, w, reel, reel.starts, reel.lengths, lambda c, frame: model.advance(w, c, frame)
-            )
+            scan = Scan(model, w, reel, reel.starts, reel.lengths, lambda c, frame: model.advance(w, c, frame))
             state = [for_each_run(values[-1]) for values in scan.run()]
-        past, now = (
-            for_each_run(reel.windows(reel.lengths - 1, reel.order).ravel()),
-            np.arange(max_frames)[:, None],
-        )
+        past, now = (for_each_run(reel.windows(reel.lengths - 1, reel.order).ravel()), np.arange(max_frames)[:, None])
         context = Context(
             past,
             Feed(self._style, now) if self._style.size else None,
@@ -72,9 +67,7 @@ class Rollout:
         """Return (frames, n_runs, features): a frame for each row of `style` and `inputs`."""
         n_frames, n_recent = len(style), len(self._recent_inputs)
         if style.shape[1] != self._style.shape[1]:
-            raise TsbmError(
-                "this stream began without a style, so it cannot take one; give stream() a style."
-            )
+            raise TsbmError("this stream began without a style, so it cannot take one; give stream() a style.")
         self._style[:n_frames] = style
         self._inputs[:n_recent], self._inputs[n_recent : n_recent + n_frames] = self._recent_inputs, inputs
         self._recent_inputs = self._inputs[n_frames : n_frames + n_recent].copy()
@@ -92,9 +85,7 @@ class Rollout:
 class Stream:
     """An endless continuation, one frame a call. `TemporalModel.stream` makes one."""
 
-    def __init__(
-        self, model: "TemporalCore", seed: Array, draw: Draw, style: Any, inputs: Any, key: int
-    ) -> None:
+    def __init__(self, model: "TemporalCore", seed: Array, draw: Draw, style: Any, inputs: Any, key: int) -> None:
         self._model, self._seed, self._draw, self._key = model, seed, draw, key
         self._style = None if style is None else model.style_rows(style, 1)
         self._seed_inputs = None if inputs is None else model.input_rows(inputs, len(seed))

@@ -23,9 +23,7 @@ NO_PAST = "a sequence of one frame has no past to be scored by; give at least tw
 def sequence_likelihood(model: "TemporalCore", reel: Reel, annealing: Annealing) -> Likelihood:
     w, ends = Weights.of(model.weights_), reel.starts + reel.lengths
     positions = positions_in(reel.starts, ends)
-    states = (
-        Scan(model, w, reel, reel.starts, ends, lambda c, _: c.state).run() if model.initial_state(w) else []
-    )
+    states = Scan(model, w, reel, reel.starts, ends, lambda c, _: c.state).run() if model.initial_state(w) else []
     # A window's first frame is padded with itself, and would be given away.
     (scored,) = (~np.isin(positions, reel.starts if model.order else [])).nonzero()
     if len(scored) == 0:

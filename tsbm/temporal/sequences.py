@@ -40,9 +40,7 @@ def as_frames(given: Any, name: str, n_features: int | None = None, allow_nan: b
             raise TypeError("it is complex")
         frames = frames if frames.dtype == np.float32 else frames.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
-        raise TsbmError(
-            f"{name} is not an array of real numbers with rows of one length ({error})."
-        ) from None
+        raise TsbmError(f"{name} is not an array of real numbers with rows of one length ({error}).") from None
     shape = frames.shape
     frames = frames[:, None] if frames.ndim == 1 else frames
     if frames.ndim != 2 or 0 in frames.shape or n_features not in (None, frames.shape[1]):

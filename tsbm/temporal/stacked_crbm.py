@@ -36,9 +36,7 @@ class StackedCRBM(TemporalModel):
         for layer in range(1, self.n_layers + 1):
             below = n.visible if layer == 1 else self.n_hidden
             n_context = self.order * below + (n.style + n.inputs) * (layer == self.n_layers)
-            weights |= prefixed(
-                f"{layer}.", crbm_weights(below, n_context, self.n_hidden, sees_data=layer == 1)
-            )
+            weights |= prefixed(f"{layer}.", crbm_weights(below, n_context, self.n_hidden, sees_data=layer == 1))
         return weights
 
     def conditional(self, w: Weights, context: Context) -> Machine:
@@ -47,12 +45,8 @@ class StackedCRBM(TemporalModel):
     def stages(self) -> list[Stage]:
         stages = []
         for layer in range(1, self.n_layers + 1):
-            own = [name for name in self.layout() if name.startswith(f"{layer}.")] + ["log_sigma"] * (
-                layer == 1
-            )
-            stages.append(
-                Stage(f"Layer {layer}", partial(self._up_to, layer), own, is_last=layer == self.n_layers)
-            )
+            own = [name for name in self.layout() if name.startswith(f"{layer}.")] + ["log_sigma"] * (layer == 1)
+            stages.append(Stage(f"Layer {layer}", partial(self._up_to, layer), own, is_last=layer == self.n_layers))
         return stages
 
     def _up_to(self, depth: int, w: Weights, context: Context) -> Machine:

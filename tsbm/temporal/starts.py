@@ -17,9 +17,7 @@ RIDGE = 1e-3
 CLUSTERED_FRAMES = 30
 
 
-def start_from_data(
-    model: "TemporalCore", w: Weights, layout: Mapping[str, Weight], fitting: Fitting
-) -> None:
+def start_from_data(model: "TemporalCore", w: Weights, layout: Mapping[str, Weight], fitting: Fitting) -> None:
     """Start binary units at their base rates, and real ones as a regression on each one's own past."""
     roles = {name: weight.role for name, weight in layout.items() if weight.role}
     for name in (name for name, role in roles.items() if role == "centres"):

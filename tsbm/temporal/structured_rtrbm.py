@@ -46,9 +46,7 @@ class StructuredRTRBM(RTRBM):
     def declare_weights(self, n: Sizes) -> dict[str, Weight]:
         n_groups, weights = self._groups().max() + 1, super().declare_weights(n)
         if n_groups > self.n_hidden:
-            raise TsbmError(
-                f"{n_groups} groups need at least as many hidden units; raise n_hidden, or set groups."
-            )
+            raise TsbmError(f"{n_groups} groups need at least as many hidden units; raise n_hidden, or set groups.")
         if self._learns_graph:
             return weights | {"n": Weight(n_groups, n_groups, spread=0.0, start=FAINT, decays=False, pace=0.2)}
         if np.shape(self.graph) != (n_groups, n_groups) or not np.isin(self.graph, (0, 1)).all():
@@ -84,11 +82,7 @@ class StructuredRTRBM(RTRBM):
     def _groups(self) -> Indices:
         n = self.n_features_in_
         groups = np.arange(n) if self.groups is None else np.asarray(self.groups)
-        if (
-            groups.shape != (n,)
-            or groups.dtype.kind not in "iu"
-            or set(groups) != set(range(len(set(groups))))
-        ):
+        if groups.shape != (n,) or groups.dtype.kind not in "iu" or set(groups) != set(range(len(set(groups)))):
             raise TsbmError(f"groups must give each of the {n} features a number, from 0 up without gaps.")
         return groups.astype(np.int64)
 

@@ -35,9 +35,7 @@ class Styles:
                 raise TsbmError(f"{name} has no style in y; give every sequence one, or none of them.")
         if all(isinstance(style, Mapping) or _are_labels(style, n) for _, n, style in cases):
             found = {label for style in y for label in _labels_in(style)}
-            return cls(
-                sorted(found, key=lambda label: (isinstance(label, str), label)), Scaling.none(len(found))
-            )
+            return cls(sorted(found, key=lambda label: (isinstance(label, str), label)), Scaling.none(len(found)))
         width = 1 if np.shape(y[0]) in ((), (cases[0][1],)) else np.shape(y[0])[-1]
         rows = []
         for name, n_frames, style in cases:
@@ -49,9 +47,7 @@ class Styles:
         """Return (n_frames, width) for a label, a blend `{label: weight}`, a vector, or one of them a frame."""
         if self.width == 0:
             if style is not None:
-                raise TsbmError(
-                    f"style={style!r} was given, but the model was fitted without styles; leave it out."
-                )
+                raise TsbmError(f"style={style!r} was given, but the model was fitted without styles; leave it out.")
             return np.zeros((n_frames, 0), np.float32)
         if style is None and self.labels is not None and self.width == 1:
             style = self.labels[0]
@@ -94,16 +90,12 @@ def one_for_each(y: Any, sequences: Any, n_sequences: int, name: str) -> list[An
         return entries
     if n_sequences == 1:
         return [y]
-    raise TsbmError(
-        f"{name} has {len(entries)} entries for {n_sequences} sequences; give one for each sequence."
-    )
+    raise TsbmError(f"{name} has {len(entries)} entries for {n_sequences} sequences; give one for each sequence.")
 
 
 def _are_labels(style: Any, n_frames: int) -> bool:
     array = np.asarray(style)
-    is_text = array.dtype.kind == "U" or (
-        array.dtype == object and all(isinstance(x, str) for x in array.flat)
-    )
+    is_text = array.dtype.kind == "U" or (array.dtype == object and all(isinstance(x, str) for x in array.flat))
     return (is_text and array.ndim < 2) or (array.dtype.kind in "biu" and array.shape in ((), (n_frames,)))
 
 
@@ -115,7 +107,5 @@ def _real_rows(style: Any, n_frames: int, width: int) -> Array:
     given = as_frames(np.atleast_1d(style), "the style")
     rows = given.T if np.ndim(style) == 1 and width > 1 else given
     if rows.shape not in ((1, width), (n_frames, width)):
-        raise TsbmError(
-            f"the style has shape {np.shape(style)}, but must be ({width},) or ({n_frames}, {width})."
-        )
+        raise TsbmError(f"the style has shape {np.shape(style)}, but must be ({width},) or ({n_frames}, {width}).")
     return np.broadcast_to(rows, (n_frames, width))

@@ -37,9 +37,7 @@ class Context:
         return self.past.columns(self.past.cols - n_features, self.past.cols)
 
     def frames(self, n_features: int) -> list[Tensor]:
-        return [
-            self.past.columns(start, start + n_features) for start in range(0, self.past.cols, n_features)
-        ]
+        return [self.past.columns(start, start + n_features) for start in range(0, self.past.cols, n_features)]
 
     def past_after(self, frame: Tensor) -> Tensor:
         """Return the past as it is once `frame` has joined it."""
