@@ -1,10 +1,12 @@
 """Every model's forecasts of CMU subject 35, cross-validated over clips.
 
-    TSBM_DATA=/path/to/data python benchmarks/cmu_walk_run.py
+    TSBM_DATA=/path/to/data python benchmarks/cmu_walk_run.py [ROW ...]
 
 Models see no labels and no inputs, so the input-output ones are their plain forms.
  Forecasts start from every third frame, and are the mean of 100 draws.
 """
+
+import sys
 
 import numpy as np
 from forecasting import (
@@ -44,7 +46,7 @@ def models(joints):
     yield 'RNNRBM.preset("forecast")', tsbm.RNNRBM.preset("forecast", n_epochs=50)
 
 
-def main():
+def main(*wanted):
     data = WalksAndRuns()
     tuned = tuned_ridge([data.split(data.validation)[:2]])
     results, labels = {}, []
@@ -54,6 +56,8 @@ def main():
         results.setdefault("last frame", []).append(errors(LastFrame(), test, EVERY))
         results.setdefault("ridge autoregression", []).append(ridge_errors(tuned, training, test, EVERY))
         for title, model in models(data.features.joints):
+            if wanted and title not in wanted:
+                continue
             forecaster = Sampled(model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10)
             results.setdefault(title, []).append(errors(forecaster, test, EVERY))
 
@@ -69,4 +73,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tsbm.engine.tensors import Floats, Variable
 
-Role = Literal["visible bias", "autoregression", "log sigma", "centres"] | None
+Role = Literal["visible bias", "autoregression", "identity", "log sigma", "centres"] | None
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,6 @@ def prefixed(prefix: str, layout: Mapping[str, Weight]) -> dict[str, Weight]:
     return {prefix + name: weight for name, weight in layout.items()}
 
 
-def projection(rows: int, cols: int, gain: float = 0.3) -> Weight:
+def projection(rows: int, cols: int, gain: float = 0.3, role: Role = None) -> Weight:
     """Declare one of several matrices in a row. Were all tiny at the start, so would their gradients be."""
-    return Weight(rows, cols, spread=gain / math.sqrt(rows))
+    return Weight(rows, cols, spread=gain / math.sqrt(rows), role=role)

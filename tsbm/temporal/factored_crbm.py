@@ -5,7 +5,7 @@ from tsbm.engine.tensors import Tensor
 from tsbm.engine.units import Units
 from tsbm.engine.weights import Weight, Weights, bias, projection
 from tsbm.temporal.base import TemporalModel
-from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
@@ -26,6 +26,7 @@ class FactoredCRBM(TemporalModel):
 
     n_factors: int = 100
     n_style_features: int = 32
+    learning_rate: Rates = 5e-4
 
     presets = {
         "paper": PAPERS_RECIPE
@@ -39,16 +40,19 @@ class FactoredCRBM(TemporalModel):
     def conditional(self, w: Weights, context: Context) -> RBM:
         return self.factored(w, self.units(w), joined(context.past, context.inputs), context.style)
 
-    def factored_weights(self, n_visible: int, n_context: int, n_gating: int) -> dict[str, Weight]:
+    def factored_weights(
+        self, n_visible: int, n_context: int, n_gating: int, sees_data: bool = True
+    ) -> dict[str, Weight]:
         factors = self.n_factors
+        one_each = sees_data and factors >= n_visible  # Then a factor can start as each feature's autoregression.
         weights = {
             "Wv": projection(n_visible, factors),
             "Wh": projection(factors, self.n_hidden),
-            "Ap": projection(n_context, factors),
-            "Av": projection(factors, n_visible),
+            "Ap": projection(n_context, factors, role="autoregression" if one_each else None),
+            "Av": projection(factors, n_visible, role="identity" if one_each else None),
             "Bp": projection(n_context, factors),
             "Bh": projection(factors, self.n_hidden),
-            "a": bias(n_visible, role="visible bias"),
+            "a": bias(n_visible, role="visible bias" if sees_data else None),
             "b": bias(self.n_hidden),
         }
         if n_gating:

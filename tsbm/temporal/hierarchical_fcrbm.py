@@ -12,7 +12,7 @@ from tsbm.engine.units import Binary
 from tsbm.engine.weights import Weight, Weights, bias, prefixed
 from tsbm.temporal.factored_crbm import FactoredCRBM
 from tsbm.temporal.fitting import Stage
-from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 
@@ -26,6 +26,8 @@ class HierarchicalFCRBM(FactoredCRBM):
     A seed needs `2 * order` frames. The top's weights are named "top.Wv" and so on.
     """
 
+    learning_rate: Rates = 1e-3
+
     presets = {"paper": PAPERS_RECIPE}
 
     @property
@@ -33,13 +35,13 @@ class HierarchicalFCRBM(FactoredCRBM):
         return 2 * self.order
 
     def declare_weights(self, n: Sizes) -> dict[str, Weight]:
-        top = self.factored_weights(self.n_hidden, self.order * self.n_hidden + n.inputs, n.style)
+        top = self.factored_weights(self.n_hidden, self.order * self.n_hidden + n.inputs, n.style, sees_data=False)
         return {
             "W": Weight(n.visible, self.n_hidden),
             "B": Weight(self.order * n.visible, self.n_hidden),
             "a": bias(n.visible, role="visible bias"),
             "b": bias(self.n_hidden),
-        } | prefixed("top.", top | {"a": bias(self.n_hidden)})
+        } | prefixed("top.", top)
 
     def conditional(self, w: Weights, context: Context) -> Machine:  # type: ignore[override]
         frames, top, y = context.frames(self.n_features_in_), w.part("top."), context.style

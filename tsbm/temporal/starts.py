@@ -31,7 +31,9 @@ def start_from_data(model: "TemporalCore", w: Weights, layout: Mapping[str, Weig
         slopes, intercepts, deviations = _own_past_regression(windows, model.history_noise)
         for name, role in roles.items():
             if role == "autoregression":
-                w[name].value[: slopes.size] = np.vstack([np.diag(lag) for lag in slopes.T])
+                w[name].value[: slopes.size, : len(slopes)] = np.vstack([np.diag(lag) for lag in slopes.T])
+            elif role == "identity":
+                w[name].value[:] = np.eye(*w[name].shape)
             elif role == "visible bias":
                 w[name].value[:] = intercepts
             elif role == "log sigma":
