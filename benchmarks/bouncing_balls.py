@@ -24,6 +24,7 @@ COMMON = {
     "n_prediction_steps": 1,
     "validation_fraction": 0.0,
     "weight_decay": 0.0,
+    "persistent": False,
     "random_state": 0,
 }
 STRETCHES = {"batch_size": 12, "n_steps_unrolled": 20}

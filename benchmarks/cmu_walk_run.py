@@ -6,6 +6,7 @@ Models see no labels and no inputs, so the input-output ones are their plain for
  Forecasts start from every third frame, and are the mean of 100 draws.
 """
 
+import itertools
 import sys
 
 import numpy as np
@@ -25,6 +26,7 @@ import tsbm
 from tsbm.temporal import MODELS
 
 EVERY = 3
+GLITCHED = "35_19"  # A marker on its right hand jumps by 89 deviations. The "clean" columns leave it out.
 PUBLISHED = {
     "RTRBM (Mittelman et al., 2014)": (14.41, 10.91),
     "spike-and-slab RTRBM (the same)": (8.45, 6.22),
@@ -49,26 +51,27 @@ def models(joints):
 def main(*wanted):
     data = WalksAndRuns()
     tuned = tuned_ridge([data.split(data.validation)[:2]])
-    results, labels = {}, []
+    results = {}
     for fold in data.folds:
-        training, test, fold_labels = data.split(fold)
-        labels += list(fold_labels)
-        results.setdefault("last frame", []).append(errors(LastFrame(), test, EVERY))
-        results.setdefault("ridge autoregression", []).append(ridge_errors(tuned, training, test, EVERY))
+        training, test, _ = data.split(fold)
+        results.setdefault("last frame", []).extend(errors(LastFrame(), [x], EVERY) for x in test)
+        results.setdefault("ridge autoregression", []).extend(ridge_errors(tuned, training, [x], EVERY) for x in test)
         for title, model in models(data.features.joints):
-            if wanted and title not in wanted:
-                continue
-            forecaster = Sampled(model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10)
-            results.setdefault(title, []).append(errors(forecaster, test, EVERY))
+            if not wanted or title in wanted:
+                forecaster = Sampled(model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10)
+                results.setdefault(title, []).extend(errors(forecaster, [x], EVERY) for x in test)
 
-    print_head("model", "1 step, walks", "1 step, runs", "10 steps", "20 steps", "against ridge")
-    ridge, walks = means(*results["ridge autoregression"]), np.array(labels) == "walk"
-    for title, folds in results.items():
-        one_step, far = np.concatenate([fold[0] for fold in folds]), means(*folds)[1:]
-        changes = ", ".join(f"{change:+.0%}" for change in far / ridge[1:] - 1)
-        print_row(title, one_step[walks].mean(), one_step[~walks].mean(), *far, changes)
+    clips = [data.clips[index] for fold in data.folds for index in fold]
+    walks = np.array([clip.label == "walk" for clip in clips])
+    clean = np.array([GLITCHED not in str(clip.source) for clip in clips])
+    print_head("model", "1, walks", "1, runs", "10", "20", "1, clean runs", "10, clean", "20, clean")
+    for title, by_clip in results.items():
+        of_walks, of_runs, of_clean_runs, of_clean = (
+            means(*itertools.compress(by_clip, chosen)) for chosen in (walks, ~walks, ~walks & clean, clean)
+        )
+        print_row(title, of_walks[0], of_runs[0], *means(*by_clip)[1:], of_clean_runs[0], *of_clean[1:])
     for title, figures in PUBLISHED.items():
-        print_row(f"published: {title}", *figures, "", "", "")
+        print_row(f"published: {title}", *figures, *[""] * 5)
     print(CAVEAT)
 
 

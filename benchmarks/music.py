@@ -20,11 +20,13 @@ MODELS = {
         tsbm.RNNRBM(**COMMON, n_hidden=200, n_epochs=100, learning_rate=0.01, weight_decay=0.1),
     ],
     "nottingham": [
-        tsbm.RTRBM(**COMMON, n_hidden=200, n_epochs=20, learning_rate=0.015, weight_decay=0.005),
-        tsbm.RNNRBM(**COMMON, n_hidden=100, n_epochs=20, learning_rate=0.005, weight_decay=0.02),
+        tsbm.RTRBM(**COMMON | {"cd_steps": 20}, n_hidden=120, n_epochs=10, learning_rate=0.015, weight_decay=0.02),
+        tsbm.RNNRBM(**COMMON | {"cd_steps": 20}, n_hidden=60, n_epochs=10, learning_rate=0.005, weight_decay=0.02),
     ],
 }
-ANNEALING = {"jsb_chorales": {"n_chains": 4, "n_steps": 1500}, "nottingham": {"n_chains": 2, "n_steps": 500}}
+# Nottingham's frames are so predictable that they need long chains, so only every tenth piece is scored.
+ANNEALING = {"jsb_chorales": {"n_chains": 4, "n_steps": 1500}, "nottingham": {"n_chains": 2, "n_steps": 7000}}
+EVERY = {"jsb_chorales": 1, "nottingham": 10}
 
 
 def pieces(name, part):
@@ -47,7 +49,7 @@ def note_by_note(training, scored, looks_back):
 
 
 def main(name="jsb_chorales", part="test"):
-    training, scored = pieces(name, "train"), pieces(name, part)
+    training, scored = pieces(name, "train"), pieces(name, part)[:: EVERY[name]]
     print_head("model", "fit, s", "AIS", "its error", "reverse AIS")
     print_row("independent keys", "", note_by_note(training, scored, False), "", "")
     print_row("each key given its last frame", "", note_by_note(training, scored, True), "", "")

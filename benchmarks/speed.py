@@ -23,6 +23,7 @@ BLAS_BRAKES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 PEERS_ALGORITHM = {
     "variance": 1.0,
     "init": "random",
+    "persistent": False,
     "optimizer": "momentum",
     "learning_rate": peer.RATE,
     "momentum": peer.MOMENTUM,

@@ -24,7 +24,7 @@ class _InputWindow(TemporalModel):
 
 
 @with_settings
-class IOTRBM(_InputWindow, CRBM):
+class IOTRBM(CRBM, _InputWindow):
     """A CRBM that also sees `s`, the present row of an input sequence and the `input_order` rows before it:
 
         a_t = a + A u + P s        b_t = b + B u + Q s
@@ -37,7 +37,7 @@ class IOTRBM(_InputWindow, CRBM):
 
 
 @with_settings
-class FactoredIOTRBM(_InputWindow, FactoredCRBM):
+class FactoredIOTRBM(FactoredCRBM, _InputWindow):
     """A factored CRBM whose gates follow `s`, the present row of an input sequence and `input_order` before it.
 
         g = 1 + Z'R'[y, s]

@@ -20,6 +20,7 @@ PAPERS_RECIPE: dict[str, Any] = {
     "weight_decay": 2e-4,
     "variance": 1.0,
     "init": "random",
+    "persistent": False,
     "n_epochs": 100,
     "validation_fraction": 0.0,
 }

@@ -38,6 +38,7 @@ class StructuredRTRBM(RTRBM):
     weight_decay: float = 0.1
     learning_rate: Rates = 1e-2
     variance: Variance = 1.0
+    persistent: bool = True  # At this rate, short chains leave false modes that forecasts fall into.
 
     def check_settings(self) -> None:
         super().check_settings()
