@@ -11,7 +11,7 @@ from tsbm.kernels.instructions import RANDOM_OPS, Op
 _VIEWS = (Form.TRANSPOSED, Form.COLUMNS, Form.DETACHED)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Place:
     """Where a matrix lies within the array that owns its memory. Distances are in bytes."""
 
@@ -49,7 +49,7 @@ class Assembler:
         self._spare: defaultdict[tuple[int, int], list[Floats]] = defaultdict(list)
         self._readers: dict[int, int] = {}  # for each reusable buffer, the reads that are still to come
 
-        formulas = in_order(targets)
+        self.formulas = formulas = in_order(targets)
         self._uses = Counter([*targets, *(x for tensor in formulas for x in tensor.inputs)])
         self._constant: set[Tensor] = set()
         for tensor in formulas:

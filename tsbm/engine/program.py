@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 
 from tsbm.engine import schedule
 from tsbm.engine.assembler import Assembler, Instruction, Place
-from tsbm.engine.tensors import Feed, Floats, Form, Tensor, Variable, formula, in_order, repeat_rows
+from tsbm.engine.tensors import Feed, Floats, Form, Tensor, Variable, formula, repeat_rows
 from tsbm.kernels import interpreter
 from tsbm.kernels.instructions import INSTRUCTION, RANDOM_OPS, Op
 
 CHUNK_SECONDS = 0.2  # Python gets control back this often, for Ctrl-C and progress.
 THREAD_START_SECONDS = 5e-4
+_BLANK: dict[str, float] = dict.fromkeys(INSTRUCTION.names or (), 0)
+_in_field_order = itemgetter(*_BLANK)
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,13 @@ class Program:
         values = [_own_copy(repeat_rows(value, variable.rows), variable) for variable, value in assign]
         updated = [x for u in updates for x in (u.variable, u.gradient.unscaled()[1], u.schedule, *u.moments)]
         targets = [*outputs, *values, *(variable for variable, _ in assign), *updated]
-        self._feeds = [x for x in in_order(targets) if isinstance(x, Feed)]  # Their arrays must outlive us.
+        assembler = Assembler(targets)
+        self._feeds = [x for x in assembler.formulas if isinstance(x, Feed)]  # Their arrays must outlive us.
         if any(len(feed.picks) < max_steps for feed in self._feeds):
             raise ValueError(f"a feed has picks for fewer than {max_steps} steps")
         self.max_steps = max_steps
         self.results = [np.empty((max_steps, *x.shape), np.float32) for x in outputs]
 
-        assembler = Assembler(targets)
         place = assembler.rows_of
         ending = []  # Built apart, because `place` may still add to the step.
         for x, result in zip(outputs, self.results, strict=True):
@@ -126,8 +129,7 @@ class _Code:
                 fields[name], fields[name + "_stride"] = place.address, place.stride
             if i.blocks is not None:
                 fields |= {"blocks": i.blocks.ctypes.data, "n_blocks": len(i.blocks)}
-            row = fields | i.numbers
-            rows.append(tuple(row.get(name, 0) for name in INSTRUCTION.names or ()))
+            rows.append(_in_field_order(_BLANK | fields | i.numbers))
         self._table: NDArray[Any] = np.array(rows, INSTRUCTION)
 
     def run(self, steps: range, key: int, clock: int) -> None:
