@@ -8,10 +8,10 @@ from tsbm.errors import DivergenceError as DivergenceError
 from tsbm.errors import TsbmError as TsbmError
 from tsbm.registry import CLASSES
 from tsbm.registry import register as register
+from tsbm.version import __version__ as __version__
 
 # In a checkout, tsbm.datasets and tsbm.viz are found only in the installed copy.
 __path__ = pkgutil.extend_path(__path__, __name__)
-__version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
     from tsbm.engine.model_files import load as load

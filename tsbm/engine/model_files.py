@@ -8,10 +8,10 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from tsbm import __version__
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, atomic_hdf5, expand_home
 from tsbm.registry import find_class, name_of
+from tsbm.version import __version__
 
 FORMAT, VERSION = "tsbm-model", 1
 _NUMERIC = "biuf"

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-import tsbm
 from tsbm.errors import TsbmError
 from tsbm.motion.cues import Cues
 from tsbm.motion.gaits import Passage
+from tsbm.registry import find_class
 from tsbm.temporal import MODELS
 
 
@@ -67,7 +67,7 @@ def untrained(model: Any, random_state: Any, verbose: bool, settings: Mapping[st
         name = DEFAULT_MODEL if model is None else model
         if name not in MODELS:
             raise TsbmError(f"Unknown model {name!r}; choose one of {', '.join(MODELS)}.")
-        model = getattr(tsbm, MODELS[name])(**(_COMMON | _recipe(name).settings))
+        model = find_class(MODELS[name])(**(_COMMON | _recipe(name).settings))
     if isinstance(model, type) or not hasattr(model, "n_seed_frames"):
         raise TsbmError(f"model must be {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}.")
     if unknown := set(settings or {}) - set(model.get_params()):
