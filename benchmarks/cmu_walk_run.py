@@ -3,7 +3,7 @@
     TSBM_DATA=/path/to/data python benchmarks/cmu_walk_run.py [ROW ...]
 
 Models see no labels and no inputs, so the input-output ones are their plain forms.
- Forecasts start from every third frame, and are the mean of 100 draws.
+ Forecasts start from every third frame, and are the mean of 100 draws; 400 for the tuned model.
 """
 
 import itertools
@@ -26,6 +26,7 @@ import tsbm
 from tsbm.temporal import MODELS
 
 EVERY = 3
+TUNED = 'RNNRBM.preset("forecast")'
 GLITCHED = "35_19"  # A marker on its right hand jumps by 89 deviations. The "clean" columns leave it out.
 PUBLISHED = {
     "RTRBM (Mittelman et al., 2014)": (14.41, 10.91),
@@ -45,7 +46,7 @@ def models(joints):
         yield name, getattr(tsbm, name)(**by_joint if name == "StructuredRTRBM" else {})
     yield "RTRBM, spike-and-slab", tsbm.RTRBM(visible="spike_slab")
     yield "StructuredRTRBM, spike-and-slab", tsbm.StructuredRTRBM(visible="spike_slab", **by_joint)
-    yield 'RNNRBM.preset("forecast")', tsbm.RNNRBM.preset("forecast", n_epochs=50)
+    yield TUNED, tsbm.RNNRBM.preset("forecast", n_recurrent=350, n_epochs=50)
 
 
 def main(*wanted):
@@ -58,7 +59,8 @@ def main(*wanted):
         results.setdefault("ridge autoregression", []).extend(ridge_errors(tuned, training, [x], EVERY) for x in test)
         for title, model in models(data.features.joints):
             if not wanted or title in wanted:
-                forecaster = Sampled(model.set_params(random_state=0).fit(training), n_samples=100, gibbs_steps=10)
+                model.set_params(random_state=0).fit(training)
+                forecaster = Sampled(model, n_samples=400 if title == TUNED else 100, gibbs_steps=10)
                 results.setdefault(title, []).extend(errors(forecaster, [x], EVERY) for x in test)
 
     clips = [data.clips[index] for fold in data.folds for index in fold]
