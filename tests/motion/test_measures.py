@@ -4,6 +4,8 @@ import pytest
 from tsbm import TsbmError, datasets
 from tsbm.datasets import walkers
 from tsbm.motion import compare, evaluate, moving_part
+from tsbm.motion.measures import Yardstick
+from tsbm.motion.takes import gather
 
 
 def frozen_after(clip, frame):
@@ -27,8 +29,8 @@ def test_figures_follow_their_definitions(clips):
         "pops": np.percentile(jerk, 99),
     }
     scores = compare(clip, clip)["normal"]
-    assert scores.generated == pytest.approx(expected)
-    assert scores.real == pytest.approx(expected)
+    for found in (scores.generated, scores.real):
+        assert {figure: found[figure] for figure in expected} == pytest.approx(expected)
     assert scores.style_kept is None
 
 
@@ -83,6 +85,46 @@ def test_a_model_carries_the_figures_of_its_clips(model, clips):
     speed = report["old"].generated["speed"], report["old"].real["speed"]
     row = next(line for line in str(report).splitlines() if line.startswith("old"))
     assert "{:.2f} / {:.2f}".format(*speed) in row
+
+
+def test_steps_through_the_floor_are_measured(clips, edit):
+    clip = walkers.walk("normal", 20)
+    heights = clip.values[:, 1] - 0.04 * (np.abs(np.arange(len(clip)) - 300) < 10)
+    level, sunk = (compare(one, clips)["normal"] for one in (clip, edit.with_channel(clip, "Hips.Yposition", heights)))
+    assert level.generated["penetration"] < 0.003
+    assert sunk.generated["penetration"] == pytest.approx(0.04, abs=0.008)
+
+
+def test_a_replay_reads_nothing_wherever_it_starts_and_faces(edit):
+    real, fresh = (walkers.walk("normal", 14, fps=120, random_state=state) for state in (1, 2))
+    replay = edit.moved(real[202:900], degrees=(0, 70, 0), shift=(3, 0, 1))
+    copied, new = (compare(clip, real)["normal"] for clip in (replay, fresh))
+    assert copied.generated["novelty"] < 0.002
+    assert 0.5 < new.ratios["novelty"] < 2
+    spliced = fresh.replace(values=np.vstack([fresh.values, real.values[100:780], fresh.values]))
+    assert compare(spliced, real)["normal"].generated["novelty"] < 0.002
+
+
+def test_novelty_is_the_distance_between_joints_in_the_nearest_window(clips):
+    first, second = np.triu_indices(len(clips[0].names), 1)
+    new, real = clips[0][:150], clips[1]
+    ours, theirs = (np.linalg.norm(c.positions()[:, first] - c.positions()[:, second], axis=2) for c in (new, real))
+    nearest = min(np.sqrt(np.mean((ours - theirs[start : start + 150]) ** 2)) for start in range(len(real) - 149))
+    assert compare(new, real)["normal"].generated["novelty"] == pytest.approx(nearest, rel=0.35)
+
+
+def test_variety_needs_runs_that_differ_by_more_than_a_delay(clips):
+    def variety(*runs):
+        return compare(runs, clips)["normal"].generated["variety"]
+
+    assert variety(clips[0], clips[0][20:]) < 1e-4 < 0.003 < variety(clips[0], clips[1])
+    assert np.isnan(variety(clips[0]))
+
+
+def test_what_a_model_keeps_of_its_clips_is_bounded(clips):
+    yardstick = Yardstick.fit(gather([clips[0][:60], *clips[2:]]), most_sketched=660)
+    assert yardstick.sketches.shape == (660, 12)
+    assert np.bincount(*yardstick.spans.T).tolist() == [60, 300, 300]
 
 
 def test_styles_that_do_not_match_are_named(model, clips):

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsbm.motion.curves import Array, every, frame_step, interpolate, running_mean
+from tsbm.motion.floor import fit_floor, floor_height
+from tsbm.motion.likeness import Sketch, Sketcher
 from tsbm.motion.rig import Rig
 from tsbm.motion.takes import Take
 from tsbm.motion.trimming import live_shots, speeds
@@ -16,6 +19,8 @@ FIGURES = ("speed", "swing", "slide", "jerk", "pops")
 WINDOW, HOP = 2 * FPS, 10
 _RIGID = 1e-3
 _MOST_WINDOWS = 400
+# Half an hour, in under 3 MB.
+_MOST_SKETCHED = 1800 * FPS
 
 
 def at_measuring_rate(frames: Array, fps: float) -> Array:
@@ -57,6 +62,19 @@ def figures(clips: list[Array], rig: Rig) -> Array:
     return np.array([speed.mean(), apart.std(axis=0).mean(), slide.mean(), *np.percentile(jerk, [50, 99])])
 
 
+def depths(take: Take, span: slice = slice(None), floor: Array | None = None) -> Array:
+    """How far below the floor each frame reaches. Unless given, it is the plane on which the clip comes down."""
+    clip = take.clip[span][:: max(1, round(take.clip.fps / FPS))]
+    lowest = take.body.lowest_points(clip)
+    floor = fit_floor(lowest, clip.fps) if floor is None else floor
+    return np.maximum(floor_height(floor, lowest[:, ::2]) - lowest[:, 1], 0)
+
+
+def penetration(clips: list[Array]) -> float:
+    """The 99th percentile of some clips' `depths`."""
+    return float(np.percentile(np.concatenate(clips), 99))
+
+
 def windows(n_frames: int) -> list[slice]:
     """Two seconds every ten frames. A shorter clip is one window."""
     return [slice(start, start + WINDOW) for start in range(0, max(n_frames - WINDOW, 0) + 1, HOP)]
@@ -74,32 +92,72 @@ def _describe(window: Array) -> Array:
 
 @dataclass(frozen=True)
 class Yardstick:
-    """What generated motion is held against: each style's real figures, and a classifier of the styles."""
+    """What generated motion is held against: each style's real figures, and a classifier of the styles.
+
+    `sketches` are the real clips' end to end, and `spans` has the style and the length of each.
+    """
 
     styles: list[str]
     real: Array
     weights: Array
     biases: Array
+    penetrations: Array
+    pairs: NDArray[np.intp]
+    mixtures: Array
+    sketches: Sketch
+    spans: NDArray[np.intp]
 
     @classmethod
-    def fit(cls, takes: list[Take]) -> "Yardstick":
-        """Measure the moving part of real clips, and train the classifier on it."""
-        rig, by_style = takes[0].body.rig, dict[str, list[Array]]()
+    def fit(cls, takes: list[Take], most_sketched: float = _MOST_SKETCHED) -> "Yardstick":
+        """Measure the moving part of real clips, train the classifier on it, and sketch it."""
+        rig, by_style, below = takes[0].body.rig, dict[str, list[Array]](), dict[str, list[Array]]()
         for take in takes:
-            parts = [at_measuring_rate(take.positions[span], take.clip.fps) for span in moving_spans(take)]
-            by_style.setdefault(take.style, []).extend(parts)
+            for span in moving_spans(take):
+                by_style.setdefault(take.style, []).append(at_measuring_rate(take.positions[span], take.clip.fps))
+                below.setdefault(take.style, []).append(depths(take, span))
         real = np.array([figures(clips, rig) for clips in by_style.values()])
-        return cls(list(by_style), real, *_fit_classifier(list(by_style.values()), rig))
+        sketcher, sketched = Sketcher.of(rig.figure), _share_out(list(by_style.values()), most_sketched)
+        return cls(
+            list(by_style),
+            real,
+            *_fit_classifier(list(by_style.values()), rig),
+            penetrations=np.array([penetration(clips) for clips in below.values()]),
+            pairs=sketcher.pairs,
+            mixtures=sketcher.mixtures,
+            sketches=np.concatenate([sketcher(clip) for _, clip in sketched]),
+            spans=np.array([(style, len(clip)) for style, clip in sketched]),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The yardstick as plain values, for saving."""
-        return {"styles": self.styles, "real": self.real, "weights": self.weights, "biases": self.biases}
+        return dict(vars(self))
+
+    def sketch(self, positions: Array) -> Sketch:
+        """The sketch of a clip, to be held against `sketches_of` real ones."""
+        return Sketcher(self.pairs, self.mixtures)(positions)
+
+    def sketches_of(self, wanted: NDArray[np.bool_]) -> list[Sketch]:
+        """The real clips' sketches in the `(styles,)` that are wanted."""
+        styles, lengths = self.spans.T
+        return list(itertools.compress(np.split(self.sketches, np.cumsum(lengths)[:-1]), wanted[styles]))
 
     def classify(self, positions: Array, rig: Rig) -> list[int]:
         """The style, by its index, that each of the clip's `windows` is given."""
         figure = positions[:, rig.figure]
         described = np.array([_describe(figure[window]).ravel() for window in windows(len(figure))])
         return list((described @ self.weights.T + self.biases).argmax(axis=1))
+
+
+def _share_out(styles: list[list[Array]], n_frames: float) -> list[tuple[int, Array]]:
+    """At most `n_frames` of the clips, each with its style. The styles with the most frames lose their last."""
+    kept = []
+    for rank, style in enumerate(sorted(range(len(styles)), key=lambda style: sum(map(len, styles[style])))):
+        room = n_frames / (len(styles) - rank)
+        for clip in styles[style]:
+            if length := int(min(len(clip), room)):
+                kept.append((style, clip[:length]))
+                room, n_frames = room - length, n_frames - length
+    return kept
 
 
 def _fit_classifier(styles: list[list[Array]], rig: Rig) -> tuple[Array, Array]:
