@@ -4,6 +4,7 @@ The answers come from bone lengths, symmetry and poses. Joint names only tip the
 """
 
 import re
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +56,60 @@ def feet(motion: Motion) -> tuple[tuple[int, ...], ...]:
             ankle = body.joints(path[: path.index(body.leg_points(path)[2]) + 1])[-1]
             found.append(tuple(body.joints(body.branch(ankle))))
     return tuple(found)
+
+
+def leg(motion: Motion, foot: int) -> tuple[int, int, int] | None:
+    """The hip, knee and ankle that place the joint `foot`, or None if its limb has nowhere to bend.
+
+    Where the limb ends in the shin, the ankle is that joint's End Site, and the knee is named twice.
+
+    >>> [clip.names[joint] for joint in leg(clip, feet(clip)[0][0])]
+    ['LeftUpLeg', 'LeftLeg', 'LeftFoot']
+    """
+    body = motion.body
+    path = body.limb_through(foot)
+    ends_in_shin = len(path) > 2 and body.leg_points(path)[1:] == (foot, path[-1]) and not body.joints(path[-1:])
+    ankle = path[-1] if ends_in_shin else foot
+    if path.index(ankle) < 2:
+        return None
+    hip, knee, _ = body.leg_above(path, ankle)
+    if hip == knee:
+        hip = path[max(path.index(knee) - 1, 0)]
+    return None if hip == knee else (hip, knee, foot)
+
+
+def twins(motion: Motion) -> list[int]:
+    """For each joint, its counterpart on the figure's other side, or itself if it has none.
+
+    >>> clip.names[twins(clip)[clip.names.index("LeftHand")]]
+    'RightHand'
+    """
+    body, found = motion.body, list(range(len(motion.names)))
+    unsided = [_RIGHT.sub(_initial_off, _LEFT.sub(_initial_off, name)) for name in motion.names]
+    side, children = sides(motion), motion.skeleton.children
+
+    def match(first: int, second: int) -> None:
+        found[first], found[second] = second, first
+        # Fingers are alike in length and may come in any order, so their names go first.
+        named = {unsided[joint] for joint in children[first]} == {unsided[joint] for joint in children[second]}
+        ours, theirs = (sorted(children[at], key=lambda joint: unsided[joint] * named) for at in (first, second))
+        for one, other in zip(ours, theirs, strict=False):
+            match(one, other)
+
+    for pair in body.pairs:
+        starts = body.joints([pair.paths[0][0], pair.paths[1][0]])
+        if len(starts) == 2 and side[starts[0]] * side[starts[1]] < 0:
+            match(*starts)
+    for siblings in children:
+        for first, second in combinations(siblings, 2):
+            if found[first] == first and unsided[first] == unsided[second] and side[first] * side[second] < 0:
+                match(first, second)
+    return found
+
+
+def _initial_off(side: re.Match[str]) -> str:
+    """What is left of a match without its side: the "Sh" of "lShin"."""
+    return side[0][1:] if len(side[0]) == 3 else ""
 
 
 def _named_side(name: str) -> int:

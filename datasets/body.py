@@ -161,14 +161,30 @@ class Body:
 
     def leg_points(self, path: list[int]) -> tuple[int, int, int]:
         """The hip, knee and ankle on a limb's path. Without a foot joint, the ankle is the End Site."""
-        beyond = {point: self.reach[point] - float(self.lengths[point]) for point in path}
+        beyond = self._beyond(path)
         # A foot is under a third of the whole limb; a twist joint in the shin has more than that beyond it.
         ankle = next(point for point in path[1:] if beyond[point] < 0.31 * self.reach[path[0]])
         for joint in self.joints(path[1 : path.index(ankle)]):
             if _FOOT.search(self.skeleton.names[joint]) and beyond[joint] < 0.45 * self.reach[path[0]]:
                 ankle = joint
                 break
-        above = path[: path.index(ankle)]
+        return self.leg_above(path, ankle)
+
+    def _beyond(self, path: list[int]) -> dict[int, float]:
+        return {point: self.reach[point] - float(self.lengths[point]) for point in path}
+
+    def limb_through(self, joint: int) -> list[int]:
+        """The path from where the limb that holds `joint` leaves the trunk, through `joint`, to a tip."""
+        hubs, path = {self.hips, 0, *(limb.hub for limb in self.limbs)}, self.path_from(joint)
+        while path[0] and (parent := self.parents[path[0]]) not in hubs:
+            if any(self.reach[other] > 0.75 * self.reach[path[0]] for other in set(self.children[parent]) - {path[0]}):
+                break
+            path.insert(0, parent)
+        return path
+
+    def leg_above(self, path: list[int], ankle: int) -> tuple[int, int, int]:
+        """The hip and knee that go with this ankle on a limb's path, and the ankle."""
+        above, beyond = path[: path.index(ankle)], self._beyond(path)
         # Helper joints may come before the hip: it is the first that stands apart from the hub.
         hip = next((point for point in above if self.lengths[point] > 0.01 * self.size), above[0])
         middle = (beyond[hip] + beyond[ankle]) / 2

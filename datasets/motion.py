@@ -1,7 +1,7 @@
 """A clip of skeletal motion."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, overload
 
@@ -24,7 +24,8 @@ class Motion:
     """A skeleton and its `(frames, channels)` values, as a BVH file holds them: angles are in degrees.
 
     `up` ("y", "-z", ...) and `metres_per_unit` are inferred from the poses unless given. `source` names
-    the clip in messages. `style_weights` maps each style of generated motion to a `(frames,)` array.
+    the clip in messages. On generated motion, `style_weights` maps each style to a `(frames,)` array, and
+    `contacts` maps each foot's joint to `(frames,)` flags, true while it is planted.
 
     >>> clip = datasets.read("137_04.amc")
     >>> clip[120:360].resample(30).positions().shape
@@ -41,6 +42,7 @@ class Motion:
         metres_per_unit: float | None = None,
         source: str | None = None,
         style_weights: Mapping[str, ArrayLike] | None = None,
+        contacts: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         self.skeleton = skeleton
         self.values: Floats = np.asarray(values, dtype=np.float64)
@@ -50,6 +52,9 @@ class Motion:
         self.style_weights: dict[str, Floats] | None = None
         if style_weights is not None:
             self.style_weights = {name: np.asarray(w, dtype=np.float64) for name, w in style_weights.items()}
+        self.contacts: dict[str, NDArray[np.bool_]] | None = None
+        if contacts is not None:
+            self.contacts = {foot: np.asarray(flags, dtype=np.bool_) for foot, flags in contacts.items()}
         self._up = None if up is None else check_up(up)
         self._scale = None if metres_per_unit is None else check_positive(metres_per_unit, "metres_per_unit")
         # Slices infer from the whole take, so that all parts of it agree.
@@ -66,9 +71,11 @@ class Motion:
                 f"{where}: {columns[column]} is {self.values[frame, column]} in frame {frame}; "
                 "fill the gap or cut those frames."
             )
-        for style, weights in (self.style_weights or {}).items():
-            if weights.shape != (len(self),):
-                raise TsbmError(f"{where}: style {style!r} needs one weight for each of {len(self)} frames.")
+        shape = self.values.shape[:1]
+        for kind, entry, tracks in ("style", "weight", self.style_weights), ("foot", "flag", self.contacts):
+            for name, track in (tracks or {}).items():
+                if track.shape != shape:
+                    raise TsbmError(f"{where}: {kind} {name!r} needs one {entry} for each of {len(self)} frames.")
 
     @classmethod
     def from_poses(
@@ -91,6 +98,31 @@ class Motion:
         joints, axes, columns = skeleton.position_layout
         values[:, columns] = moves[:, joints, axes]
         return cls(skeleton, values, fps, **fields)
+
+    @classmethod
+    def join(cls, clips: Iterable["Motion"]) -> "Motion":
+        """One clip of the frames of several, such as a stream's poses. Nothing is moved or blended.
+
+        >>> Motion.join([clip[:30], clip[30:]])
+        """
+        parts = list(clips)
+        if not parts:
+            raise TsbmError("There are no clips to join; give at least one.")
+        first = parts[0]
+        if any((part.skeleton.channel_names, part.fps) != (first.skeleton.channel_names, first.fps) for part in parts):
+            raise TsbmError("The clips differ in their channels or frame rate; join only parts of one motion.")
+
+        def joined(field: str) -> dict[str, Any] | None:
+            tracks = [(getattr(part, field) or {}, np.zeros(len(part))) for part in parts]
+            names = dict.fromkeys(name for own, _ in tracks for name in own)
+            return {name: np.concatenate([own.get(name, nil) for own, nil in tracks]) for name in names} or None
+
+        return first.replace(
+            values=np.concatenate([part.values for part in parts]),
+            label=first.label if all(part.label == first.label for part in parts) else None,
+            style_weights=joined("style_weights"),
+            contacts=joined("contacts"),
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -161,14 +193,17 @@ class Motion:
             "metres_per_unit": self._scale,
             "source": self.source,
             "style_weights": self.style_weights,
+            "contacts": self.contacts,
         }
         clip = Motion(**(current | fields))
         if not fields.keys() & {"skeleton", "values"} and clip._up == self._up:
             clip._take = self._take
         return clip
 
-    def _retimed(self, values: Floats, fps: float, weights: dict[str, Floats]) -> "Motion":
-        clip = self.replace(values=values, fps=fps, style_weights=weights or None)
+    def _retimed(self, values: Floats, fps: float, retime: Callable[[NDArray[Any]], NDArray[Any]]) -> "Motion":
+        weights = {style: retime(w) for style, w in (self.style_weights or {}).items()}
+        contacts = {foot: retime(flags) > 0.5 for foot, flags in (self.contacts or {}).items()}
+        clip = self.replace(values=values, fps=fps, style_weights=weights or None, contacts=contacts or None)
         clip._take = self._take
         return clip
 
@@ -186,9 +221,8 @@ class Motion:
         turns, moves = self.rotations(), self.translations()
         turns = quat.slerp(turns[before], turns[before + 1], fraction)
         moves = moves[before] + fraction[..., None] * (moves[before + 1] - moves[before])
-        frames = np.arange(len(self))
-        weights = {style: np.interp(times, frames, w) for style, w in (self.style_weights or {}).items()}
-        return self._retimed(Motion.from_poses(self.skeleton, turns, moves, fps).values, fps, weights)
+        values = Motion.from_poses(self.skeleton, turns, moves, fps).values
+        return self._retimed(values, fps, lambda track: np.interp(times, np.arange(len(self)), track))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -201,8 +235,8 @@ class Motion:
         """A slice is a clip, whose frame rate follows the step; an index is that frame's values."""
         if not isinstance(frames, slice):
             return np.asarray(self.values[frames])
-        weights = {style: w[frames].copy() for style, w in (self.style_weights or {}).items()}
-        return self._retimed(self.values[frames].copy(), self.fps / abs(frames.step or 1), weights)
+        fps = self.fps / abs(frames.step or 1)
+        return self._retimed(self.values[frames].copy(), fps, lambda track: track[frames].copy())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.values, dtype=dtype, copy=copy)

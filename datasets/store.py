@@ -27,6 +27,9 @@ _FAULTS = (AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueE
 
 Clip = Motion | NDArray[Any]
 
+# What a Motion may hold for each frame beside its values, as named columns.
+_TRACKS = ("style_weights", "contacts")
+
 
 def is_hdf5(path: PathLike) -> bool:
     """Whether a file starts as HDF5 files do, be it a store, a model or another program's."""
@@ -184,12 +187,11 @@ class Store(MutableMapping[str, Clip]):
         with self._reading(f"clip {name!r}"):
             if entry["skeleton"] not in self._skeletons:
                 self._skeletons[entry["skeleton"]] = Skeleton.from_dict(json.loads(entry["skeleton"]))
-            weights = None
-            if entry["styles"]:
-                weights = dict(zip(entry["styles"], self._dataset(_dataset_keys(entry)[1])[()].T, strict=True))
             fields = {field: entry[field] for field in ("fps", "label", "up", "metres_per_unit")}
+            for field, key in zip(_tracks_of(entry), _dataset_keys(entry)[1:], strict=True):
+                fields[field] = dict(zip(entry[field], self._dataset(key)[()].T, strict=True))
             skeleton = self._skeletons[entry["skeleton"]]
-            return Motion(skeleton, values, source=f"{self.path}:{name}", style_weights=weights, **fields)
+            return Motion(skeleton, values, source=f"{self.path}:{name}", **fields)
 
     def __setitem__(self, name: str, clip: Motion | ArrayLike) -> None:
         self._check_open(to_write=True)
@@ -204,9 +206,9 @@ class Store(MutableMapping[str, Clip]):
         entry: dict[str, Any] = {"name": name, "key": self._next_key, "frames": len(arrays[0])}
         if isinstance(clip, Motion):
             clip = clip.replace()  # Values can be edited in place, so they are checked again.
-            weights = clip.style_weights or {}
-            arrays += [np.column_stack(list(weights.values()))] if weights else []
-            entry |= {"fps": clip.fps, "label": clip.label, "up": clip.up, "styles": list(weights)}
+            entry |= {field: list(getattr(clip, field) or ()) for field in _TRACKS}
+            arrays += [np.array(list(getattr(clip, field).values()), np.float64).T for field in _tracks_of(entry)]
+            entry |= {"fps": clip.fps, "label": clip.label, "up": clip.up}
             entry |= {"metres_per_unit": clip.metres_per_unit, "skeleton": _json(clip.skeleton.to_dict())}
         self._next_key += 1
         for key, array in zip(_dataset_keys(entry), arrays, strict=True):
@@ -269,7 +271,11 @@ class Store(MutableMapping[str, Clip]):
 
 
 def _dataset_keys(entry: dict[str, Any]) -> list[str]:
-    return [f"values {entry['key']}", *([f"style weights {entry['key']}"] if entry.get("styles") else [])]
+    return [f"{field} {entry['key']}" for field in ("values", *_tracks_of(entry))]
+
+
+def _tracks_of(entry: dict[str, Any]) -> list[str]:
+    return [field for field in _TRACKS if entry.get(field)]
 
 
 def _json(value: object) -> str:

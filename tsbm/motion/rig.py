@@ -1,6 +1,7 @@
 """One rig, many bodies: carrying clips to and from a common joint order, size and up axis."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import PurePath
@@ -14,6 +15,8 @@ from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array
 from tsbm.motion.joint_axes import frames_by_posture, mean_rotations
+
+Feet = str | Iterable[str] | None
 
 # Rotation vectors, in quarter turns, that bring each axis upright.
 _UPRIGHT = {
@@ -71,6 +74,23 @@ def _mean_pose(clip: Motion) -> Array:
     return mean_rotations(thinned(clip, 100).rotations())
 
 
+def _named_feet(clip: Motion, names: str | Iterable[str]) -> tuple[tuple[int, ...], ...]:
+    """Each named joint with those that hang from it."""
+    where, ankles = name_of(clip, "The first clip"), []
+    if not isinstance(names, Iterable):
+        raise TsbmError(f"feet must be a list of joints' names, not {names!r}.")
+    for name in [names] if isinstance(names, str) else names:
+        if name not in clip.names:
+            raise TsbmError(f"{where} has no joint {name!r} to use as a foot; choose from {', '.join(clip.names)}.")
+        ankles.append(clip.names.index(name))
+        if anatomy.leg(clip, ankles[-1]) is None:
+            raise TsbmError(f"{where}: {name} has no hip and knee above it; name the joint at the end of each leg.")
+    for one, other in itertools.combinations(ankles, 2):
+        if clip.body.limb_through(one)[0] == clip.body.limb_through(other)[0]:
+            raise TsbmError(f"{clip.names[one]} and {clip.names[other]} are on one leg; name one joint for each foot.")
+    return tuple(tuple(clip.body.joints(clip.body.branch(ankle))) for ankle in ankles)
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     """The skeleton that a model was trained on, with its `(joints, 3)` bones in metres and its mean pose."""
@@ -83,11 +103,11 @@ class Rig:
     source: str
 
     @classmethod
-    def of(cls, clip: Motion) -> "Rig":
-        """The rig of a clip, with its travelling joint and feet worked out."""
+    def of(cls, clip: Motion, feet: Feet = None) -> "Rig":
+        """The rig of a clip, with its travelling joint worked out, and its feet unless they are named."""
         bones, source = _bones(clip) * clip.metres_per_unit, PurePath(name_of(clip, "the first clip")).name
-        hips, feet = anatomy.travelling_joint(clip), anatomy.feet(clip)
-        return cls(clip.skeleton, bones, _mean_pose(clip), hips, feet, source)
+        found = anatomy.feet(clip) if feet is None else _named_feet(clip, feet)
+        return cls(clip.skeleton, bones, _mean_pose(clip), anatomy.travelling_joint(clip), found, source)
 
     def to_dict(self) -> dict[str, Any]:
         """The rig as plain values, for saving."""
@@ -202,13 +222,22 @@ class Body:
         return quat.from_rotvec(np.array(_UPRIGHT[self.up]) * np.pi / 2)
 
     @cached_property
-    def _parent_frames(self) -> Array:
+    def parent_frames(self) -> Array:
+        """For each joint, the rotation from its parent's own axes to the rig's, `(joints, 4)`."""
         return np.vstack([self.frames, self._upright])[list(self.rig.skeleton.parents)]
 
     @cached_property
     def bones(self) -> Array:
         """This body's bones on the rig, `(joints, 3)`."""
-        return quat.rotate(self._parent_frames, self.own_bones * self.scale)
+        return quat.rotate(self.parent_frames, self.own_bones * self.scale)
+
+    @cached_property
+    def tips(self) -> Array:
+        """Each joint's End Site on the rig, `(joints, 3)`; zero where it has none."""
+        tips = np.zeros_like(self.own_bones)
+        for joint, tip in self.skeleton.end_sites:
+            tips[joint] = tip
+        return quat.rotate(self.frames, tips[self.order] * self.scale)
 
     @property
     def has_other_build(self) -> bool:
@@ -219,13 +248,13 @@ class Body:
 
     def poses(self, clip: Motion) -> tuple[Array, Array]:
         """The clip's local rotations and translations on the rig."""
-        turns = quat.multiply(self._parent_frames, clip.rotations()[:, self.order])
-        moves = quat.rotate(self._parent_frames, clip.translations()[:, self.order] * self.scale)
+        turns = quat.multiply(self.parent_frames, clip.rotations()[:, self.order])
+        moves = quat.rotate(self.parent_frames, clip.translations()[:, self.order] * self.scale)
         return quat.multiply(turns, quat.conjugate(self.frames)), moves
 
     def motion(self, turns: Array, moves: Array, fps: float) -> Motion:
         """The inverse of `poses`: a clip on this body's own skeleton, units and up axis."""
-        back, unsorted = quat.conjugate(self._parent_frames), np.argsort(self.order)
+        back, unsorted = quat.conjugate(self.parent_frames), np.argsort(self.order)
         turns = quat.multiply(back, quat.multiply(turns, self.frames))[:, unsorted]
         moves = quat.rotate(back, moves / self.scale)[:, unsorted]
         return Motion.from_poses(self.skeleton, turns, moves, fps, up=self.up, metres_per_unit=self.metres_per_unit)

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from tsbm.datasets import Motion
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, every, frame_step
-from tsbm.motion.rig import Body, Rig, listed, name_of
+from tsbm.motion.rig import Body, Feet, Rig, listed, name_of
 from tsbm.motion.trimming import Parts, find_parts, pace
 
 Clips = Motion | Iterable[Motion] | Mapping[str, Motion]
@@ -50,12 +50,14 @@ class Piece:
     pace: float
 
 
-def gather(clips: Clips, styles: Labels = None, rig: Rig | None = None, fps: float = 30) -> list[Take]:
+def gather(
+    clips: Clips, styles: Labels = None, rig: Rig | None = None, fps: float = 30, feet: Feet = None
+) -> list[Take]:
     """Check the clips, and match them to `rig` or else to the first of them."""
     named = _named(clips)
     labels = _labels(styles, named)
     plenty = sum(len(clip) for _, clip in named) > _PLENTY_FRAMES
-    rig = rig or Rig.of(named[0][1])
+    rig = rig or Rig.of(named[0][1], feet)
     takes = []
     for (key, clip), label in zip(named, labels, strict=True):
         name, kept = name_of(clip, key), clip[:: max(1, round(clip.fps / fps))] if plenty else clip

@@ -1,0 +1,71 @@
+"""When each foot is on the ground, told from how its sole moves."""
+
+import math
+
+import numpy as np
+
+from tsbm.jit import compiled
+from tsbm.motion.curves import Array
+from tsbm.motion.legs import ANKLE, BALL, HEEL, TIP, TOE, Limbs
+from tsbm.motion.spatial import Vector, add, in_world, ramp, rotate, set_vector, turned, vector
+
+PLANTED = 0.9  # the weight of contact from which a foot counts as planted
+# Speeds in m/s of a sole that is surely down and surely up, each at rest and for each m/s of the figure's own.
+_DOWN, _UP = (0.12, 0.2), (0.35, 0.7)
+# Heights in metres between which a sole is let go: above the lowest foot, and above the floor.
+_ABOVE_THE_OTHERS, _ABOVE_THE_FLOOR = (0.04, 0.1), (0.12, 0.2)
+
+
+@compiled
+def sole_of(limbs: Limbs, leg: int, turns: Array, moves: Array) -> tuple[Vector, Vector, Vector]:
+    """Where a foot's heel, ball and tip are."""
+    own = limbs.vectors[leg]
+    foot, ankle = in_world(limbs.tree.parents, turns, moves, limbs.joints[leg, ANKLE])
+    toes, toe = in_world(limbs.tree.parents, turns, moves, limbs.joints[leg, TOE])
+    heel = add(ankle, rotate(foot, vector(own, HEEL)), 1.0)
+    return heel, add(toe, rotate(toes, vector(own, BALL)), 1.0), add(toe, rotate(toes, vector(own, TIP)), 1.0)
+
+
+@compiled
+def soles(limbs: Limbs, turns: Array, moves: Array) -> Array:
+    """`(frames, legs, 3, 3)`: each foot's heel, ball and tip."""
+    points = np.empty((len(turns), len(limbs.joints), 3, 3))
+    for frame in range(len(turns)):
+        for leg in range(len(limbs.joints)):
+            sole = sole_of(limbs, leg, turns[frame], moves[frame])
+            for point in range(3):
+                set_vector(points[frame, leg], point, sole[point])
+    return points
+
+
+@compiled
+def contacts(points: Array, last: Array, travel: Array, speeds: Array, fps: float, size: float) -> Array:
+    """`(frames, legs)` weights from 0 to 1, for the step that ends at each frame of `soles`.
+
+    Heights are above the floor. `last` holds the frame before, and is brought up to date. `travel` is how fast
+    the points' origin moves (sideways, forward, turn), and `speeds` is the figure's usual speed.
+    """
+    n_frames, n_legs = points.shape[:2]
+    weights, paces, heights = np.empty((n_frames, n_legs)), np.empty(n_legs), np.empty(n_legs)
+    for frame in range(n_frames):
+        step, turn = complex(travel[frame, 0], travel[frame, 1]) / fps, travel[frame, 2] / fps
+        slowest = lowest = math.inf
+        for leg in range(n_legs):
+            paces[leg] = heights[leg] = math.inf
+            for point in range(3):
+                now, before = vector(points[frame, leg], point), vector(last[leg], point)
+                slid = turned(complex(now[0], now[2]), turn / 2) - turned(complex(before[0], before[2]), -turn / 2)
+                paces[leg] = min(paces[leg], math.hypot(abs(slid + step), now[1] - before[1]) * fps)
+                heights[leg] = min(heights[leg], now[1] / size)
+                set_vector(last[leg], point, now)
+            slowest, lowest = min(slowest, paces[leg]), min(lowest, heights[leg])
+        down, up = _DOWN[0] * size + _DOWN[1] * speeds[frame], _UP[0] * size + _UP[1] * speeds[frame]
+        # What the slowest foot slips is more likely a fault of the travel than a step.
+        excused = 0.8 * min(slowest, down)
+        for leg in range(n_legs):
+            weights[frame, leg] = (
+                (1 - ramp(paces[leg] - excused, down, up))
+                * (1 - ramp(heights[leg] - lowest, *_ABOVE_THE_OTHERS))
+                * (1 - ramp(heights[leg], *_ABOVE_THE_FLOOR))
+            )
+    return weights
