@@ -131,7 +131,10 @@ def check_imputation(t: Trial) -> None:
     filled = t.call("impute", np.where(missing, np.nan, t.x))
     assert_array_equal(filled[~missing], t.x[~missing])
     error, spread = (np.square(guess - t.x)[missing].mean() for guess in (filled, t.x.mean(axis=0)))
-    _require(error < spread, "gaps are filled better than by the mean")
+    _require(error < spread / 2, "gaps are filled with half the mean's squared error")
+    gappy = np.where(np.arange(60)[:, None] // 2 == 15, np.nan, t.x)
+    changed = np.vstack([gappy[:32], t.x[::-1][:28]])
+    _require((t.call("impute", gappy) != t.call("impute", changed))[30].any(), "what follows a gap bears on it")
 
 
 def check_likelihood(t: Trial) -> None:

@@ -66,7 +66,7 @@ def _distances(clips: list[Sketch], others: list[Sketch], window: int, few: bool
             squares -= 2 * asked @ found.T
             squares[np.abs(own[:, None] - first - np.arange(len(found))) < window] = np.inf
             least = np.minimum(least, _between_frames(squares))
-    return np.sqrt(np.maximum(least[np.isfinite(least)], 0) / window)
+    return np.asarray(np.sqrt(np.maximum(least[np.isfinite(least)], 0) / window))
 
 
 def _between_frames(squares: Array) -> Array:

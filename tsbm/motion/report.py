@@ -208,7 +208,7 @@ def _intended(take: Take, styles: list[str]) -> Array:
 
 def _score(runs: list[_Run], reruns: list[_Run], yardstick: Yardstick, rig: Rig) -> Scores:
     """Measure `runs`. The `reruns` count only towards variety."""
-    in_play = np.concatenate([run.weights for run in runs]).any(axis=0)
+    in_play = np.concatenate([run.weights for run in runs]).max(axis=0) > 0
     own = np.append(figures([run.positions for run in runs], rig), penetration([run.depths for run in runs]))
     nearest = _nearest(own, np.column_stack([yardstick.real, yardstick.penetrations])[in_play])
     sketches, real_sketches = [yardstick.sketch(run.positions) for run in runs + reruns], yardstick.sketches_of(in_play)

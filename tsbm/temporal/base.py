@@ -12,8 +12,8 @@ from tsbm.engine.machine import Machine
 from tsbm.engine.tensors import Floats, Tensor
 from tsbm.engine.weights import Weights
 from tsbm.errors import DivergenceError, TsbmError
+from tsbm.temporal import imputation
 from tsbm.temporal.core import TemporalCore
-from tsbm.temporal.imputation import impute
 from tsbm.temporal.rollout import Draw, Rollout, Stream
 from tsbm.temporal.scan import Scan
 from tsbm.temporal.scoring import NO_PAST, sequence_likelihood
@@ -156,13 +156,43 @@ class TemporalModel(TemporalCore):
         return replace(result, value=result.value - stretch, reverse=backward)
 
     def impute(self, x: Any, *, style: Any = None, inputs: Any = None) -> Array:
-        """Return one sequence with each NaN filled in, from the frames before and the rest of its own frame."""
+        """Return one (frames, features) sequence with each NaN filled from both sides, and the rest untouched.
+
+        The values are those that make the whole sequence likeliest. Binary units get probabilities.
+
+        >>> x[100:124, 2] = np.nan  # doctest: +SKIP
+        >>> model.impute(x)[100:124, 2]  # doctest: +SKIP
+        """
+        return self._likeliest(x, 0.0, style, inputs)
+
+    def denoise(self, x: Any, noise: Any, *, style: Any = None, inputs: Any = None) -> Array:
+        """Return the likeliest sequence behind a noisy one, with its NaN filled as by `impute`.
+
+        `noise` is the standard deviation, in the units of `x`: one for all, for each feature, or for each cell.
+
+        >>> model.denoise(x, noise=[0.1, 0.1, 0])  # doctest: +SKIP
+        """
+        if self.visible == "binary":
+            raise TsbmError("binary units have no noise to remove; set doubtful values to NaN, and use impute.")
+        return self._likeliest(x, noise, style, inputs)
+
+    def _likeliest(self, x: Any, noise: Any, style: Any, inputs: Any) -> Array:
         self._check_fitted()
         frames = self._as_frames(x, "the sequence", allow_nan=True)
-        known = ~np.isnan(frames)
-        typical = np.where(known, frames, self.rates_ if self.visible == "binary" else self.mean_)
-        filled = impute(self, self._track(typical, style, inputs), known)
-        return np.where(known, frames, self.scaling.undo(filled, like=frames))
+        missing = np.isnan(frames)
+        if missing.all():
+            raise TsbmError("the sequence is all NaN; give at least one known value, or use generate.")
+        deviations = _deviations(noise, frames.shape)
+        precisions = np.divide(self.scale_, deviations, out=np.full(frames.shape, np.inf), where=deviations > 0) ** 2
+        precisions[missing] = 0
+        typical = np.where(missing, self.rates_ if self.visible == "binary" else self.mean_, frames)
+        filled = imputation.impute(self, self.autoregressions_, self._track(typical, style, inputs), precisions)
+        if not np.isfinite(filled).all():
+            raise DivergenceError(OVERFLOW)
+        return np.where(np.isinf(precisions), frames, self.scaling.undo(filled, like=frames))
+
+    def _after_training(self, reel: Reel) -> None:
+        self.autoregressions_ = {} if self.visible == "binary" else imputation.study(self, reel)
 
     def _key(self, random_state: RandomState) -> int:
         return random_key(self.random_state if random_state is None else random_state)
@@ -225,3 +255,13 @@ class TemporalModel(TemporalCore):
         named = {name: self._as_frames(frames, name) for name, frames in named_sequences(x).items()}
         styles = [style] if is_one_sequence(x) else one_for_each(style, x, len(named), "style")
         return list(named.values()), self._reel_of(named, styles, one_for_each(inputs, x, len(named), "inputs"))
+
+
+def _deviations(noise: Any, shape: tuple[int, ...]) -> Array:
+    try:
+        deviations = np.broadcast_to(np.asarray(noise, np.float64), shape)
+    except (TypeError, ValueError):
+        raise TsbmError(f"noise must be a number, one for each of {shape[1]} features, or one for each cell.") from None
+    if not (deviations >= 0).all():
+        raise TsbmError(f"noise is a standard deviation, so give 0 or more, not {deviations.min()}.")
+    return deviations

@@ -161,6 +161,10 @@ class TemporalCore(Settings, ABC):
             start_from_data(self, w, layout, fitting)
         self.history_, self.best_epoch_ = fitting.run(w, layout)
         self.weights_ = w.arrays()
+        self._after_training(reel)
+
+    @abstractmethod
+    def _after_training(self, reel: Reel) -> None: ...
 
     def _learn_scalings(self, named: Mapping[str, Array], y: list[Any], inputs: list[Any]) -> None:
         standardizes = self.standardize and self.visible != "binary"

@@ -32,12 +32,10 @@ class Rollout:
         n_runs: int,
         max_frames: int,
         key: int,
-        seed_is_padding: bool = False,
-        extent: float = 0,
     ) -> None:
         w, sizes, reel = Weights.of(model.weights_), model.sizes, model.reel([seed])
         self._key, self._n_made = key, 0
-        self._limit = RUNAWAY * max(model.extent_, extent, float(np.abs(seed.frames).max()))
+        self._limit = RUNAWAY * max(model.extent_, float(np.abs(seed.frames).max()))
         self._recent_inputs = seed.inputs[np.arange(-reel.input_order, 0).clip(-len(seed.inputs))]
         self._style = np.zeros((max_frames, seed.style.shape[1]), np.float32)
         self._inputs = np.zeros((reel.input_order + max_frames, seed.inputs.shape[1]), np.float32)
@@ -46,7 +44,7 @@ class Rollout:
             return Variable(np.broadcast_to(row, (n_runs, row.size)))
 
         initial = model.initial_state(w)
-        if not initial or seed_is_padding:
+        if not initial:
             state = [for_each_run(row) for row in evaluate(*initial)]
         else:
             scan = Scan(model, w, reel, reel.starts, reel.lengths, lambda c, frame: model.advance(w, c, frame))

@@ -3,8 +3,10 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tsbm.engine.tensors import Feed, Floats, Indices, Tensor, repeat_rows, side_by_side, stacked
 
@@ -112,6 +114,19 @@ class Reel:
 
     def write(self, positions: Indices, frames: Floats) -> None:
         self.frames[self._lead + positions] = frames
+
+    def refill(self, frames: NDArray[Any]) -> None:
+        """Replace all frames, which are given without their lead-ins."""
+        self.write(positions_in(self.starts, self.starts + self.lengths), frames)
+        self.frames[self.starts[:, None] + np.arange(self._lead)] = self.frames[self.starts + self._lead, None]
+
+    def folded(self, by_past: Floats, by_frame: Floats) -> NDArray[np.float64]:
+        """Add up gradients for each position's past and frame into those for the frames of `refill`."""
+        rows, sums = self._lead + positions_in(self.starts, self.starts + self.lengths), np.zeros(self.frames.shape)
+        for lag, part in enumerate([by_frame, *np.hsplit(by_past, self.order)[::-1]]):
+            sums[rows - lag] += part
+        sums[self.starts + self._lead] += sums[self.starts[:, None] + np.arange(self._lead)].sum(axis=1)
+        return sums[rows]
 
     def context(self, picks: Indices, later: int = 0) -> Context:
         now = self._lead + later
