@@ -8,7 +8,7 @@ from tsbm.motion.contacts import PLANTED, contacts, soles
 from tsbm.motion.curves import Array, every, frame_step, interpolate, running_mean
 from tsbm.motion.floor import fit_floor, floor_height
 from tsbm.motion.legs import Legs, Limbs
-from tsbm.motion.rig import Feet, name_of
+from tsbm.motion.rig import Body, Feet, name_of
 from tsbm.motion.spelling import Speller
 from tsbm.motion.takes import gather
 from tsbm.motion.travel import FREE, N_ORDERS, STRETCH, VIGOUR, Traveller
@@ -37,9 +37,8 @@ def plant_feet(clip: Motion, feet: Feet = None) -> Motion:
     limbs, (turns, moves) = legs.on(body, rig.hips), body.poses(clip)
     weights = np.zeros((len(clip), len(legs.joints)))
     for shot in shots:
-        points = soles(limbs, turns[shot], moves[shot])
-        weights[shot], (a, b, c) = find_contacts(limbs, points, take.figure[shot, 0], clip.fps)
-        orders = np.zeros((len(points), N_ORDERS))
+        weights[shot], (a, b, c) = _find_contacts(limbs, turns[shot], moves[shot], take.figure[shot, 0], clip.fps)
+        orders = np.zeros((shot.stop - shot.start, N_ORDERS))
         orders[:, [STRETCH, VIGOUR]] = 1
         traveller = Traveller(limbs, (a, b, c), clip.fps, settled=True)
         traveller.go(turns[shot], moves[shot], weights[shot], orders, FREE, (0.0, 0.0, 0.0))
@@ -47,8 +46,14 @@ def plant_feet(clip: Motion, feet: Feet = None) -> Motion:
     return Speller.respelled(clip, body, turns, moves).replace(contacts=planted)
 
 
-def find_contacts(limbs: Limbs, points: Array, hips: Array, fps: float) -> tuple[Array, Array]:
-    """`(frames, legs)` weights of contact, and the plane on which the planted soles lie, from `soles`."""
+def sole_floor(limbs: Limbs, body: Body, clip: Motion) -> Array:
+    """The plane on which a clip's planted soles lie."""
+    return _find_contacts(limbs, *body.poses(clip), body.positions(clip)[:, body.rig.hips], clip.fps)[1]
+
+
+def _find_contacts(limbs: Limbs, turns: Array, moves: Array, hips: Array, fps: float) -> tuple[Array, Array]:
+    """`(frames, legs)` weights of contact, and the plane on which the planted soles lie."""
+    points = soles(limbs, turns, moves)
     step = frame_step(fps, _CONTACT_FPS)
     at = every(step, len(points))
     sampled, every_point = interpolate(points, at), points.reshape(len(points), -1, 3)
@@ -60,6 +65,6 @@ def find_contacts(limbs: Limbs, points: Array, hips: Array, fps: float) -> tuple
     found = contacts(sampled[1:], sampled[0].copy(), np.zeros((len(pace), 3)), pace, float(_CONTACT_FPS), limbs.size)
     # Toes dip as they push off, so the lowest points lie under the floor that the soles stand on.
     if len(heights := sampled[1:, :, :2, 1].min(axis=2)[found > PLANTED]):
-        floor[2] += np.median(heights)
+        floor[2] += np.quantile(heights, 0.25)
     middles = np.arange(len(points)) - 0.5
     return np.column_stack([np.interp(middles, at[1:] - step / 2, foot) for foot in found.T]), floor

@@ -6,6 +6,7 @@ import numpy as np
 
 from tsbm.jit import compiled
 from tsbm.motion.curves import Array
+from tsbm.motion.features import Poser
 from tsbm.motion.legs import ANKLE, BALL, HEEL, TIP, TOE, Limbs
 from tsbm.motion.spatial import Vector, add, in_world, ramp, rotate, set_vector, turned, vector
 
@@ -69,3 +70,14 @@ def contacts(points: Array, last: Array, travel: Array, speeds: Array, fps: floa
                 * (1 - ramp(heights[leg], *_ABOVE_THE_FLOOR))
             )
     return weights
+
+
+def belt_speed(poser: Poser, limbs: Limbs, rows: Array, fps: float) -> Array:
+    """How fast a gait on the spot would travel, (sideways, forward), if its lowest foot stood still."""
+    if not len(limbs.joints) or len(rows) < 2 or np.hypot(*rows[:, :2].mean(axis=0)) > _DOWN[0] * limbs.size:
+        return np.zeros(2)
+    points = soles(limbs, *poser.on_the_spot(rows, 0.0)).reshape(len(rows), -1, 3)
+    lowest = (points[1:] + points[:-1])[..., 1].argmin(axis=1)
+    slips = np.diff(points, axis=0)[np.arange(len(lowest)), lowest, ::2] * fps + rows[1:, :2]
+    speed = -np.median(slips, axis=0)
+    return np.asarray(speed * (np.hypot(*speed) > _DOWN[0] * limbs.size))

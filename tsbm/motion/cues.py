@@ -5,6 +5,7 @@ has seen. So it is trained with slow trends as inputs, and in generation those t
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _TREND_SECONDS, _SETTLE_SECONDS = 0.5, 1.5
 _TRAVEL_WANDER = (0.0, 0.0, 0.15, 0.02)
 _GESTURE_WANDER = 0.8
 _TRAVEL_WANDER_SECONDS = 2.0
+_N_WAVES = 3
 _FARTHEST = 3.0
 
 
@@ -67,30 +69,51 @@ class Cues:
     def _of(self, passage: Passage, weights: Array) -> Array:
         gaits, drift = self.gaits, _drift(self.gaits, weights, passage, self.fps)
         travel = (drift * (weights @ gaits.scales) / (weights @ gaits.spreads))[:, :N_TRAVEL]
-        haste = np.gradient(passage.phases) / max(float(weights @ gaits.cadences), 1e-3) - 1
+        haste = np.gradient(passage.phases) / gaits.cadence(weights) - 1
         trends = np.column_stack([travel, haste, drift @ np.tensordot(weights, self.gestures, 1)])
         return np.hstack([rhythm.harmonics(passage.phases), np.clip(trends, -_FARTHEST, _FARTHEST)])
 
-    def through(self, past: Passage, weights: Array, random: np.random.Generator) -> Array:
-        """The cues of `past`, then new ones for each row of `(frames, gaits)` weights."""
-        known, seconds = self._of(past, weights[0]), np.arange(len(weights)) / self.fps
-        travel = rhythm.wander(seconds / _TRAVEL_WANDER_SECONDS, N_TRAVEL + 1, random) * _TRAVEL_WANDER
-        gestures = rhythm.wander(np.cumsum(weights @ self.tempos), N_GESTURES, random) * _GESTURE_WANDER
-        trends = np.hstack([travel, gestures])
-        trends += (1 - ease(seconds / _SETTLE_SECONDS))[:, None] * (known[-1, -trends.shape[1] :] - trends)
-        phases = past.phases[-1] + np.cumsum(weights @ self.gaits.cadences * (1 + trends[:, N_TRAVEL]))
-        new = np.hstack([rhythm.harmonics(phases), trends])
-        cues = np.vstack([self._spelled(known, weights[:1]), self._spelled(new, weights)])
-        return np.clip(cues, self.limits[0], self.limits[1])
+    @cached_property
+    def _meanings(self) -> Array:
+        """`(gaits, cues, features)`: the standardised features that a unit of each cue suggests."""
+        cycles, gestures = self.gaits.cycles / self.gaits.scales[:, None], np.linalg.pinv(self.gestures)
+        return np.concatenate([cycles, np.zeros((len(cycles), N_TRAVEL + 1, cycles.shape[2])), gestures], axis=1)
 
     def _spelled(self, cues: Array, weights: Array) -> Array:
         """Add the features that the cues suggest, for a model whose style gates nothing cannot tell."""
-        sources = np.hstack([cues[:, : 2 * rhythm.N_HARMONICS], cues[:, -N_GESTURES:]])
-        meant = np.zeros((len(cues), self.gestures.shape[1]))
-        for gait in np.flatnonzero(weights.any(axis=0)):
-            cycle = self.gaits.cycles[gait] / self.gaits.scales[gait]
-            meant += weights[:, [gait]] * (sources @ np.vstack([cycle, np.linalg.pinv(self.gestures[gait])]))
-        return np.hstack([cues, meant])
+        (used,) = weights.any(axis=0).nonzero()
+        meant = (weights.T[used, :, None] * (cues @ self._meanings[used])).sum(axis=0)
+        return np.concatenate([cues, meant], axis=1)
+
+
+class Wandering:
+    """The cues of new motion, a block at a time. Those of `past` are `known`, and the trends set out from theirs."""
+
+    def __init__(self, cues: Cues, past: Passage, weights: Array, random: np.random.Generator) -> None:
+        known = cues._of(past, weights)
+        self._cues, self._start = cues, known[-1, 2 * rhythm.N_HARMONICS :]
+        self.known = self._finished(known, weights[None])
+        self._sizes = np.append(_TRAVEL_WANDER, [_GESTURE_WANDER] * N_GESTURES) * np.sqrt(2 / _N_WAVES)
+        # Each trend is a few slow waves of unrelated lengths, so it never repeats.
+        bands = (np.arange(_N_WAVES) + random.uniform(size=(len(self._sizes), _N_WAVES))) / _N_WAVES
+        self._rates, self._offsets = 0.3 + 2.7 * bands, random.uniform(0, 2 * np.pi, bands.shape)
+        self._tempos = np.full((len(cues.tempos), len(self._sizes)), 1 / (_TRAVEL_WANDER_SECONDS * cues.fps))
+        self._tempos[:, -N_GESTURES:] = cues.tempos[:, None]
+        self._progress, self._phase, self._n_made = np.zeros(len(self._sizes)), past.phases[-1], 0
+
+    def take(self, weights: Array, cadences: Array) -> tuple[Array, Array]:
+        """The cues and the phases of the next frames, which have `(frames, gaits)` weights."""
+        progress = self._progress + (weights @ self._tempos).cumsum(axis=0)
+        trends = np.sin(progress[..., None] * self._rates + self._offsets).sum(axis=2) * self._sizes
+        if self._n_made < (settled := _SETTLE_SECONDS * self._cues.fps):
+            trends += (1 - ease((self._n_made + np.arange(len(weights))) / settled))[:, None] * (self._start - trends)
+        phases = self._phase + (cadences * (1 + trends[:, N_TRAVEL])).cumsum()
+        self._progress, self._phase, self._n_made = progress[-1], phases[-1], self._n_made + len(weights)
+        return self._finished(np.concatenate([rhythm.harmonics(phases), trends], axis=1), weights), phases
+
+    def _finished(self, cues: Array, weights: Array) -> Array:
+        low, high = self._cues.limits
+        return np.asarray(np.minimum(np.maximum(self._cues._spelled(cues, weights), low), high))
 
 
 def _drift(gaits: Gaits, weights: Array, passage: Passage, fps: float) -> Array:

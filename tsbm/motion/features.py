@@ -9,8 +9,10 @@ import numpy as np
 from tsbm.datasets import Motion
 from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
+from tsbm.jit import compiled
+from tsbm.motion import spatial
 from tsbm.motion.curves import Array, every, frame_step, interpolate
-from tsbm.motion.floor import fit_floor, floor_height, lift_to_floor
+from tsbm.motion.floor import fit_floor, floor_height
 from tsbm.motion.joint_axes import mean_rotations
 from tsbm.motion.rig import Body, Rig, shortest_arc, thinned
 
@@ -175,27 +177,10 @@ class PoseFeatures:
         rest = channels[-1] - moving[-1] @ self.basis.T
         return Track(np.hstack([places, moving]), clip.fps, body, floor, rest)
 
-    def grounded_motion(self, frames: Array, anchor: Anchor, fps: float) -> Motion:
-        """Like `motion`, but raised or lowered a little so that the feet meet the anchor's floor."""
-        step = max(1, int(fps / _FLOOR_FPS))
-        lowest = anchor.body.lowest_points(self.motion(frames[::step], anchor, fps / step))
-        lift = lift_to_floor(lowest, anchor.floor, fps / step)
-        return self.motion(frames, anchor, fps, np.interp(np.arange(len(frames)) / step, range(len(lift)), lift))
-
-    def motion(self, frames: Array, anchor: Anchor, fps: float, lift: Array | float = 0.0) -> Motion:
-        """The clip whose `Track.frames` these are, `lift` metres higher."""
-        rig, count = self.rig, len(self.centres)
-        channels = (anchor.rest + frames[:, N_TRAVEL:] @ self.basis.T).reshape(len(frames), 2 * count, 3)
-        from_centre = quat.from_rotvec(channels[:, :count])
-        turns, moves = quat.multiply(self.centres, from_centre), anchor.body.bones + channels[:, count:]
-        facing = quat.multiply(quat.from_rotvec(frames[:, 2:3] * _UP), from_centre[:, self.turner])
-        above = _world(rig, rig.skeleton.parents[self.turner], turns, moves)[0]
-        turns[:, self.turner] = quat.multiply(quat.conjugate(above), quat.multiply(facing, self.centres[self.turner]))
-        height = channels[:, count + rig.hips, 1] + floor_height(anchor.floor, frames[:, :2]) + lift
-        above, origin = _world(rig, rig.skeleton.parents[rig.hips], turns, moves)
-        hips = np.column_stack([frames[:, 0], height, frames[:, 1]])
-        moves[:, rig.hips] = quat.rotate(quat.conjugate(above), hips - origin)
-        return anchor.body.motion(turns, moves, fps)
+    def motion(self, frames: Array, anchor: Anchor, fps: float) -> Motion:
+        """The clip whose `Track.frames` these are."""
+        places = np.column_stack([frames[:, :N_TRAVEL], floor_height(anchor.floor, frames[:, :2])])
+        return anchor.body.motion(*Poser(self, anchor).at(frames, places), fps)
 
     def _channels(self, body: Body, clip: Motion) -> tuple[Array, Array, Array]:
         """(x, z, heading) and all channels for each frame, and the floor."""
@@ -211,6 +196,47 @@ class PoseFeatures:
         moves[:, self.rig.hips] = (hips[:, 1] - floor_height(floor, hips[:, ::2]))[:, None] * _UP
         channels = np.concatenate([rotvecs, moves], axis=1).reshape(len(clip), -1)
         return np.column_stack([hips[:, ::2], heading]), channels, floor
+
+
+class Poser:
+    """Turns features into poses on the rig: `(frames, joints, 4)` rotations and `(frames, joints, 3)` translations."""
+
+    def __init__(self, features: PoseFeatures, anchor: Anchor) -> None:
+        self._tree, self._centres = features.rig.tree(features.turner), features.centres
+        self._basis, self._rest, self._bones = features.basis.T.copy(), anchor.rest, anchor.body.bones
+
+    def at(self, rows: Array, places: Array) -> tuple[Array, Array]:
+        """The poses at `(frames, 4)` places: x, z, heading and the floor's height. Travel in `rows` is ignored."""
+        channels = (self._rest + rows[:, N_TRAVEL:] @ self._basis).reshape(len(rows), -1, 3)
+        turns, moves = np.empty((len(rows), *self._centres.shape)), np.empty((len(rows), *self._bones.shape))
+        _pose(self._tree, self._centres, self._bones, channels, places, turns, moves)
+        return turns, moves
+
+    def on_the_spot(self, rows: Array, floor: float) -> tuple[Array, Array]:
+        """The poses over the origin, facing ahead, on a floor of this height."""
+        places = np.zeros((len(rows), 4))
+        places[:, 3] = floor
+        return self.at(rows, places)
+
+
+@compiled
+def _pose(
+    tree: spatial.Tree, centres: Array, bones: Array, channels: Array, places: Array, turns: Array, moves: Array
+) -> None:
+    count = len(centres)
+    for frame in range(len(channels)):
+        own, rotations, translations = channels[frame], turns[frame], moves[frame]
+        for joint in range(count):
+            from_centre = spatial.about(spatial.vector(own, joint), 1.0)
+            spatial.set_quaternion(rotations, joint, spatial.multiply(spatial.quaternion(centres, joint), from_centre))
+            move = spatial.add(spatial.vector(bones, joint), spatial.vector(own, count + joint), 1.0)
+            spatial.set_vector(translations, joint, move)
+        x, z, heading, floor = places[frame]
+        lean = spatial.multiply(
+            spatial.about(spatial.vector(own, tree.turner), 1.0), spatial.quaternion(centres, tree.turner)
+        )
+        facing = spatial.multiply(spatial.about(spatial.UP, heading), lean)
+        spatial.put(tree, rotations, translations, facing, (x, floor + own[count + tree.hips, 1], z))
 
 
 def travelled(rows: Array, place: Array, fps: float) -> Array:

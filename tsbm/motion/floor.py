@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from tsbm.motion.curves import Array, ease, running_mean
+from tsbm.motion.curves import Array
 
 # Long enough that every gait touches the ground in it.
 _CONTACT_SECONDS = 0.75
 _OFF_THE_FLOOR = 0.15
-_LIFT_SECONDS, _ONSET_SECONDS = 3.0, 0.4
 # In square metres: across a straight path, or under a figure that stays put, the floor is taken as level.
 _SLOPE_PENALTY = 0.1
 
@@ -21,17 +20,6 @@ def fit_floor(lowest_points: Array, fps: float) -> Array:
     ground, rise = (contacts - centre)[:, ::2], contacts[:, 1] - centre[1]
     slope = np.linalg.solve(ground.T @ ground + _SLOPE_PENALTY * len(rise) * np.eye(2), ground.T @ rise)
     return np.append(slope, centre[1] - slope @ centre[::2])
-
-
-def lift_to_floor(lowest_points: Array, floor: Array, fps: float) -> Array:
-    """How far to raise each frame, slowly and from nothing, for the figure to come down on the floor.
-
-    Generated feet reach a little lower than real ones, so motion that continues itself would sink.
-    """
-    frames, contacts = np.arange(len(lowest_points)), _contact_frames(lowest_points, fps)
-    depths = floor_height(floor, lowest_points[contacts, ::2]) - lowest_points[contacts, 1]
-    lift = running_mean(np.interp(frames, contacts, depths), _LIFT_SECONDS * fps)
-    return np.asarray(lift * ease(frames / (_ONSET_SECONDS * fps)))
 
 
 def _contact_frames(lowest_points: Array, fps: float) -> list[int]:

@@ -1,6 +1,7 @@
 """Gaits: what the temporal model is conditioned on. A style has one, or one for each distinct pace."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -18,6 +19,8 @@ _MOST_OFFSETS = 8
 _FARTHEST = 4.0
 # 0 would give every feature the same say, and 1 a say in proportion to how far it moves the figure.
 _EMPHASIS = 0.75
+# In m/s and radians a frame: they give a gait on the spot a stride of sorts.
+_CRAWL, _SLOWEST_CADENCE = 0.02, 0.01
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class Passage:
 
     rows: Array
     phases: Array
+
+
+def within(weights: Array) -> Array:
+    """The blend nearest to `(..., gaits)` weights, of which some may be negative; they themselves if none is."""
+    if weights.min() > -1e-9:
+        return weights
+    inner = np.maximum(weights, 0)
+    return np.asarray(inner / inner.sum(axis=-1, keepdims=True))
 
 
 def split_by_pace(pieces: list[Piece], styles: list[str]) -> list[list[Piece]]:
@@ -129,7 +140,8 @@ class Gaits:
         """The inverse of `standardise`, kept near the trained range: what never moved in a gait stays put."""
         low, high = weights @ self.lowest, weights @ self.highest
         margin = (high - low) / 4
-        return np.clip(weights @ self.means + standardised * (weights @ self.scales), low - margin, high + margin)
+        rows = weights @ self.means + standardised * (weights @ self.scales)
+        return np.asarray(np.minimum(np.maximum(rows, low - margin), high + margin))
 
     def resemblance(self, rows: Array, pace: float) -> Array:
         """How like each gait some `(frames, features)` are. Heavy tails forgive a few unfamiliar joints."""
@@ -143,13 +155,26 @@ class Gaits:
         own = self.styles == np.arange(self.styles.max() + 1)[:, None]
         return np.array([self.only(gait) for gait in np.where(own, scores, -np.inf).argmax(axis=1)])
 
+    @cached_property
+    def _strides(self) -> Array:
+        speeds = np.hypot(*self.means[:, :2].T) + _CRAWL
+        return np.column_stack([speeds, speeds / np.maximum(self.cadences, _SLOWEST_CADENCE)])
+
+    def cadence(self, weights: Array) -> Array:
+        """Radians of phase a frame under `(..., gaits)` weights. Speeds and strides blend, and it follows."""
+        blended = np.maximum(weights @ self._strides, self._strides.min(axis=0) / 3)
+        return np.asarray(blended[..., 0] / blended[..., 1])
+
     def phases_until(self, weights: Array, last: float | Array, n_frames: int) -> Array:
         """The `(..., n_frames)` phases that end at `last`, at the cadence of `(gaits,)` weights."""
-        return np.asarray(np.add.outer(last, np.arange(1 - n_frames, 1) * (weights @ self.cadences)))
+        return np.asarray(np.add.outer(last, np.arange(1 - n_frames, 1) * self.cadence(weights)))
 
     def typical(self, weights: Array, phases: Array) -> Array:
-        """The mean features at these phases."""
-        return np.asarray(weights @ self.means + rhythm.harmonics(phases) @ np.tensordot(weights, self.cycles, 1))
+        """The mean features at these phases, under `(gaits,)` weights or a row of them for each phase."""
+        cycles = (weights @ self.cycles.reshape(len(self.cycles), -1)).reshape(
+            *weights.shape[:-1], *self.cycles.shape[1:]
+        )
+        return np.asarray(weights @ self.means + (rhythm.harmonics(phases)[..., None, :] @ cycles)[..., 0, :])
 
     def departures(self, weights: Array, rows: Array, phases: Array) -> Array:
         """How standardised features differ from the mean cycle."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tsbm.datasets import Motion, anatomy
 from tsbm.datasets import rotations as quat
 from tsbm.datasets.body import unit
+from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array
 from tsbm.motion.joint_axes import mean_rotations
 from tsbm.motion.rig import Body, Rig
@@ -40,7 +41,7 @@ class Limbs(NamedTuple):
 
 @dataclass(frozen=True)
 class Legs:
-    """Each leg's hip, knee, ankle and toe, and what the clips show of them.
+    """Each leg's hip, knee, ankle, toe and last joint, and what the clips show of them.
 
     `axes` holds the axis about which each joint of the rig turns most, and `stance` its local rotation while
     its foot is flat. `ups` is the vertical in each ankle's frame at such times.
@@ -82,6 +83,15 @@ class Legs:
         """The legs as arrays, for saving."""
         return asdict(self)
 
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], rig: Rig) -> "Legs":
+        """The legs that `to_dict` described. Compiled code trusts their joints, so they are checked here."""
+        legs = cls(**saved)
+        in_order = all(list(leg) == sorted(leg) and set(leg) <= set(rig.line_to(leg[-1])) for leg in legs.joints)
+        if not (in_order and set(legs.grazers) <= set(rig.limbs)):
+            raise TsbmError("its legs do not fit its skeleton")
+        return legs
+
     def names(self, rig: Rig) -> list[str]:
         """The feet's names."""
         return [rig.skeleton.names[ankle] for ankle in self.joints[:, ANKLE]]
@@ -107,9 +117,8 @@ class Legs:
             own[:SHIN_END], own[SOLE_UP] = quat.rotate(quat.conjugate(facings[holders]), soles - places[holders]), up
             lifts = np.cross(quat.rotate(facings[toe], self.axes[toe]), unit(ends[last] - places[toe])) @ vertical
             own[TOE_AXIS] = np.sign(lifts) * self.axes[toe] * (toe != ankle and abs(lifts) > 0.5)
-        tree = Tree(np.array(rig.skeleton.parents, np.intp), int(rig.hips), int(turner))
         size = float(np.mean(lengths or [0.8]) / 0.8)
-        return Limbs(tree, self.joints[:, :4].copy(), vectors, self.grazers, body.tips[self.grazers], size)
+        return Limbs(rig.tree(turner), self.joints[:, :4].copy(), vectors, self.grazers, body.tips[self.grazers], size)
 
 
 def _main_axes(rotvecs: Array) -> Array:

@@ -1,25 +1,39 @@
 """MotionModel: clips in, new motion out."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tsbm.datasets import Motion, Skeleton
 from tsbm.engine.estimator import Estimator, RandomState, random_generator
 from tsbm.errors import TsbmError
 from tsbm.motion import recipes, timeline
+from tsbm.motion.cleaning import sole_floor
+from tsbm.motion.contacts import belt_speed
 from tsbm.motion.cues import Cues
-from tsbm.motion.curves import Array, ease, frame_step, interpolate
-from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, travelled
-from tsbm.motion.gaits import Gaits, Passage, passages, split_by_pace
+from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Poser
+from tsbm.motion.floor import floor_height
+from tsbm.motion.gaits import Gaits, passages, split_by_pace
+from tsbm.motion.legs import Legs, Limbs
 from tsbm.motion.measures import Yardstick
-from tsbm.motion.seeds import Seed, follow_angles
+from tsbm.motion.mirroring import mirrored_pieces
+from tsbm.motion.rig import Feet
+from tsbm.motion.seeds import Seed
+from tsbm.motion.steering import read_speed, read_turn
+from tsbm.motion.stream import MotionStream
+from tsbm.motion.styles import Blend, Names, Style, Values
 from tsbm.motion.takes import Clips, Labels, gather, moving_pieces
-from tsbm.motion.timeline import Style
 
-_PHASE_SECONDS = 0.3
+Schedule = float | Sequence[tuple[float, float]]
+
+_USUAL_SECONDS = 10.0
 # Hours of motion, and gigabytes: more than this is a slip, and would exhaust memory.
 _MOST_FRAMES = 2_000_000
+# Metres: a floor so little below zero was meant to be at zero.
+_SUNKEN = 0.1
 
 
 class MotionModel(Estimator):
@@ -27,10 +41,11 @@ class MotionModel(Estimator):
 
     `model` is None, a name in `tsbm.temporal.MODELS` (with settings tuned for motion), or an unfitted
     temporal model. `fps` is the rate at which it works; clips and seeds may have any. `settings`, such as
-    `{"n_hidden": 300}`, change the temporal model's arguments.
+    `{"n_hidden": 300}`, change the temporal model's arguments. `feet` names the joint at the end of each leg, if
+    they are not found. `mirror` also trains on the clips with left and right exchanged.
 
     After `fit`: `styles_`, `seconds_` and `n_clips_` (what each style was learned from), `skeleton_`,
-    `features_` (the `PoseFeatures`) and `model_` (the temporal model).
+    `feet_`, `features_` (the `PoseFeatures`) and `model_` (the temporal model).
 
     >>> walker = tsbm.MotionModel().fit(datasets.load("cmu-styles"))
     >>> clip = walker.generate(seconds=20, style={"cat": 0.7, "drunk": 0.3}, random_state=0)
@@ -43,23 +58,42 @@ class MotionModel(Estimator):
         random_state: RandomState = 0,
         verbose: bool = False,
         settings: dict[str, Any] | None = None,
+        feet: Feet = None,
+        mirror: bool = False,
     ) -> None:
         self.model = model
         self.fps = fps
         self.random_state = random_state
         self.verbose = verbose
         self.settings = settings
+        self.feet = feet
+        self.mirror = mirror
 
     @property
     def skeleton_(self) -> Skeleton:
         """The first training clip's skeleton, on which motion without a seed comes."""
         return self.features_.rig.skeleton
 
+    @property
+    def feet_(self) -> list[str]:
+        """The joints that are planted, by which generated motion names its `contacts`."""
+        return self.legs_.names(self.features_.rig)
+
+    @property
+    def space(self) -> Names | Values:
+        """The styles that can be asked for: names to blend, or real values."""
+        if not self.values_:
+            return Names(self.styles_)
+        return Values(self.styles_, list(self.values_), np.column_stack(list(self.values_.values())))
+
     def fit(self, clips: Clips, styles: Labels = None) -> "MotionModel":
-        """Learn from a clip, a list of clips or a Store. `styles`, one a clip, replace their labels."""
-        fps = _positive("fps", self.fps)
+        """Learn from a clip, a list of clips or a Store. `styles`, one a clip, replace their labels.
+
+        A style is a name, or real values such as `{"speed": 1.2, "stride": 1.4}`.
+        """
+        fps = timeline.positive("fps", self.fps)
         temporal = recipes.untrained(self.model, self.random_state, self.verbose, self.settings)
-        takes = gather(clips, styles, fps=fps)
+        takes = gather(clips, styles, fps=fps, feet=self.feet)
         pieces = moving_pieces(takes, fps, temporal.n_seed_frames + 2)
         names = list(dict.fromkeys(take.style for take in takes))
         seconds = {name: sum(p.clip.duration for p in pieces if p.style == name) for name in names}
@@ -67,6 +101,7 @@ class MotionModel(Estimator):
         if self.verbose:
             print(_summary(n_clips, seconds), flush=True)
 
+        pieces += mirrored_pieces(pieces) if self.mirror else []
         features = PoseFeatures.fit([piece.clip for piece in pieces], takes[0].body.rig)
         groups = split_by_pace(pieces, names)
         sequences = passages(groups, features, fps, temporal.n_seed_frames)
@@ -76,7 +111,12 @@ class MotionModel(Estimator):
         recipes.train(temporal, cues, sequences, recipes.budget(self.model, self.settings))
 
         first = next((piece.clip for piece in pieces if piece.take == 0), takes[0].clip)
-        self.home_ = _home(features.track(first, takes[0].body).onward(), takes[0].source_fps)
+        legs = Legs.fit(takes[0].clip, [(piece.body, piece.clip) for piece in pieces])
+        anchor, limbs = features.track(first, takes[0].body).onward(), legs.on(takes[0].body, features.turner)
+        self.home_, self.legs_ = _home(anchor, _home_floor(anchor, limbs, first), takes[0].source_fps), legs
+        self.belts_ = np.array([belt_speed(Poser(features, anchor), limbs, group[0].rows, fps) for group in sequences])
+        values = {take.style: take.values or {} for take in takes}
+        self.values_ = {axis: np.array([values[name][axis] for name in names]) for axis in values[names[0]]}
         self.styles_, self.seconds_, self.n_clips_ = names, seconds, n_clips
         self.features_, self.gaits_, self.yardstick_ = features, gaits, Yardstick.fit(takes)
         self.model_, self.cues_, self.fps_ = temporal, cues, fps
@@ -85,88 +125,97 @@ class MotionModel(Estimator):
     def generate(
         self,
         seed: Motion | None = None,
-        seconds: float = 10,
+        seconds: float | None = None,
         style: Style | None = None,
         random_state: RandomState = None,
+        *,
+        speed: Schedule | None = None,
+        turn: Schedule | None = None,
+        path: ArrayLike | None = None,
+        loop: bool = False,
+        in_place: bool = False,
     ) -> Motion:
-        """Return `seconds` of new motion that goes on from `seed`, on its skeleton and at its frame rate.
+        """Return new motion that goes on from `seed`, on its skeleton and at its frame rate, with planted feet.
 
-        `style` is a name, a blend `{name: weight}`, or a timeline of `(seconds, name or blend)` pairs, where
-        each change takes a second. Without one, a seed keeps its own style; with neither, the first is used.
+        It lasts `seconds`: by default 10, or as long as the path takes. `style` is a name, a blend
+        `{name: weight}`, or real values; without one, a seed keeps its own, and with neither the first is used.
+        `speed` is in m/s and `turn` in degrees a second to the left. Each of the three may be a timeline of
+        `(seconds, value)` pairs. `path` is `(points, 2)`: metres to the left and ahead of where the figure starts.
+        `loop` gives whole cycles whose end leads into their start. `in_place` takes the travel out.
 
         >>> walker.generate(seed=clip, seconds=20, style=[(0, "cat"), (8, "drunk")])
+        >>> walker.generate(style="old", speed=0.5, path=[(0, 0), (0, 3), (2, 5)])
         """
+        stream = self._stream(seed, None, in_place)
+        length = _USUAL_SECONDS if path is None else math.inf
+        length = length if seconds is None else timeline.positive("seconds", seconds)
+        asked = {"style": (style, self.space.read), "speed": (speed, read_speed), "turn": (turn, read_turn)}
+        changes = {what: timeline.changes(what, *asked[what], length) for what in asked}
+        times = sorted({time for found in changes.values() for time in found} - {0})
+        if path is not None and turn is not None:
+            raise TsbmError("A path sets its own turns; give either a turn or a path.")
+        if loop and (times or path is not None):
+            raise TsbmError("A loop repeats one stretch of motion; give it no path or timeline, or leave loop off.")
+        first = {what: found.get(0) for what, found in changes.items()}
+        if loop and first["turn"] is None:
+            first["turn"] = 0
+        stream.begin(random_generator(random_state), path=path, resumes=not loop, **first)
+
+        if length == math.inf:
+            if times:
+                raise TsbmError("A timeline changes how long the path takes; give the seconds too.")
+            length = stream.seconds_of_path()
+        if length * max(stream.fps, self.fps_) > _MOST_FRAMES:
+            longest = _MOST_FRAMES // max(stream.fps, self.fps_)
+            raise TsbmError(f"{length:g} s is too long for one clip; ask for {longest:.0f} seconds or fewer.")
+        if loop:
+            return stream.loop(length)
+        parts, n_made = [], 0
+        for time in [*times, length]:
+            if (n_frames := max(round(time * stream.fps), time == length) - n_made) > 0:
+                parts.append(stream.take(n_frames))
+                n_made += n_frames
+            stream.change(**{what: found.get(time) for what, found in changes.items()})
+        return Motion.join(parts)
+
+    def stream(
+        self,
+        seed: Motion | None = None,
+        style: Blend | None = None,
+        random_state: RandomState = None,
+        *,
+        speed: float | None = None,
+        turn: float | None = None,
+        path: ArrayLike | None = None,
+        in_place: bool = False,
+        fps: float | None = None,
+    ) -> MotionStream:
+        """Return an object whose `step()` gives `generate`'s poses one at a time, at `fps` if that is given.
+
+        >>> stream = walker.stream(style="cat", fps=60)
+        >>> pose = stream.step(style={"cat": 1, "old": 1}, speed=0.8, turn=15)
+        """
+        stream = self._stream(seed, fps, in_place)
+        stream.begin(random_generator(random_state), style, speed, turn, path)
+        return stream
+
+    def _stream(self, seed: Motion | None, fps: float | None, in_place: bool) -> MotionStream:
         self._check_fitted()
-        seconds, random = _positive("seconds", seconds), random_generator(random_state)
         n_seed = self.model_.n_seed_frames
         start = None if seed is None else Seed.read(seed, self.features_, self.gaits_, self.fps_, n_seed)
-        fps = self.home_["fps"] if seed is None else seed.fps
-        if seconds * max(fps, self.fps_) > _MOST_FRAMES:
-            longest = _MOST_FRAMES // max(fps, self.fps_)
-            raise TsbmError(f"seconds={seconds:g} is too long for one clip; ask for {longest:.0f} or fewer.")
-        n_frames, step = max(1, round(seconds * fps)), frame_step(fps, self.fps_)
-        own = None if start is None else start.own_weights(self.styles_, self.gaits_)
-        # Two frames beyond the last keep the spline's end true.
-        times = np.arange(int(n_frames / step) + 3) / self.fps_
-        asked = timeline.frame_weights(style, self.styles_, times, own)
-        timeline.warn_of_late_changes(style, seconds)
+        own_fps = self.home_["fps"] if seed is None else seed.fps
+        return MotionStream(self, start, own_fps if fps is None else timeline.positive("fps", fps), in_place)
 
-        if start is None or own is None:
-            anchor, rows = self._home_anchor(), self._from_nothing(asked, random)
-            rows[0, :N_TRAVEL] = 0
-            frames = interpolate(travelled(rows, anchor.place, self.fps_), np.arange(n_frames) / step)
-            clip = self.features_.grounded_motion(frames, anchor, fps)
-        else:
-            frames = start.frames_after(self._from_seed(start, own, asked, random), n_frames)
-            clip = follow_angles(self.features_.grounded_motion(frames, start.anchor, fps), start.clip.values[-1])
-
-        weights = timeline.frame_weights(style, self.styles_, np.arange(n_frames) / fps, own)
-        used = np.flatnonzero(weights.any(axis=0))
-        label = self.styles_[used[0]] if len(used) == 1 else None
-        return clip.replace(label=label, style_weights=dict(zip(self.styles_, weights.T, strict=True)))
-
-    def _from_nothing(self, asked: Array, random: np.random.Generator) -> Array:
-        return self._from_phase(random.uniform(0, 2 * np.pi), asked @ self.gaits_.for_styles(), random)
-
-    def _from_phase(self, phase: float, weights: Array, random: np.random.Generator) -> Array:
-        phases = self.gaits_.phases_until(weights[0], phase, self.model_.n_seed_frames + 1)
-        return self._sample(self.gaits_.typical(weights[0], phases), phase, weights, random)
-
-    def _from_seed(self, seed: Seed, own: Array, asked: Array, random: np.random.Generator) -> Array:
-        gaits = self.gaits_
-        choice = gaits.for_styles(seed.resemblance if seed.has_moved else None)
-        own, weights = own @ choice, asked @ choice
-        has_past = len(seed.rows) >= max(2, self.model_.n_seed_frames)
-        if not (has_past and seed.is_under_way(gaits, own, weights[0])):
-            phase = gaits.last_phase(weights[0], seed.rows[-1:])
-            return seed.set_off(self._from_phase(phase, weights, random))
-        leaving = 1 - ease(np.arange(len(weights)) / (timeline.CHANGE_SECONDS * self.fps_))
-        weights += leaving[:, None] * (own - weights)
-        phase = gaits.last_phase(own, seed.rows[-max(2, round(_PHASE_SECONDS * self.fps_)) :])
-        return seed.carry_on(self._sample(seed.rows, phase, weights, random))
-
-    def _sample(self, past: Array, phase: float, weights: Array, random: np.random.Generator) -> Array:
-        """Features that follow `past`, which ends at `phase`: a row for each row of gait weights."""
-        gaits = self.gaits_
-        phases = gaits.phases_until(weights[0], phase, len(past))
-        rows = self.model_.generate(
-            gaits.standardise(past, weights[0]),
-            len(weights),
-            style=weights,
-            inputs=self.cues_.through(Passage(past, phases), weights, random),
-            random_state=random,
-            **recipes.SAMPLING,
-        )
-        return gaits.restore(rows, weights)
-
-    def _home_anchor(self) -> Anchor:
+    def home_anchor(self) -> Anchor:
+        """Where motion without a seed starts, and on which body."""
         home, rig = self.home_, self.features_.rig
         body = rig.own_body(home["up"], home["metres_per_unit"])
         return Anchor(body, np.zeros(N_TRAVEL), np.reshape(home["floor"], 3), home["rest"])
 
     def _get_state(self) -> dict[str, Any]:
         state = super()._get_state()
-        return state | {name: state[name].to_dict() for name in ("features_", "gaits_", "cues_", "yardstick_")}
+        parts = "features_", "gaits_", "cues_", "legs_", "yardstick_"
+        return state | {name: state[name].to_dict() for name in parts}
 
     def _set_state(self, state: dict[str, Any]) -> None:
         features, gaits = PoseFeatures.from_dict(state["features_"]), Gaits(**state["gaits_"])
@@ -182,24 +231,30 @@ class MotionModel(Estimator):
         if (
             set(shapes) != {(len(gaits.styles), n_columns)}
             or set(gaits.styles) != set(range(n_styles))
+            or state["belts_"].shape != (len(gaits.styles), 2)
+            or not 0 <= features.turner < len(features.rig.bones) > features.rig.hips >= 0
             or state["model_"].n_features_in_ != n_columns
             or state["home_"]["rest"].shape != features.mean.shape
         ):
             raise TsbmError("its styles, pose features and weights do not fit together")
         parts = {"features_": features, "gaits_": gaits, "yardstick_": Yardstick(**state["yardstick_"])}
-        super()._set_state(state | parts | {"cues_": Cues(gaits, **state["cues_"])})
+        legs = Legs.from_dict(state["legs_"], features.rig)
+        super()._set_state(state | parts | {"cues_": Cues(gaits, **state["cues_"]), "legs_": legs})
 
 
-def _positive(name: str, value: float) -> float:
-    if not timeline.is_amount(value) or value == 0:
-        raise TsbmError(f"{name} must be a number above zero, not {value!r}.")
-    return float(value)
+def _home_floor(anchor: Anchor, limbs: Limbs, clip: Motion) -> float:
+    """The height at which the clip's soles usually stand."""
+    if not len(limbs.joints):
+        return float(anchor.floor[2])
+    ground = anchor.body.positions(clip)[:, anchor.body.rig.hips, ::2]
+    level = float(floor_height(sole_floor(limbs, anchor.body, clip), ground.mean(axis=0)))
+    return 0.0 if -_SUNKEN * limbs.size < level < 0 else level
 
 
-def _home(anchor: Anchor, fps: float) -> dict[str, Any]:
+def _home(anchor: Anchor, floor: float, fps: float) -> dict[str, Any]:
     """What motion without a seed takes from the first training clip."""
     body = {"up": anchor.body.up, "metres_per_unit": anchor.body.metres_per_unit}
-    return body | {"fps": fps, "floor": anchor.floor, "rest": anchor.rest}
+    return body | {"fps": fps, "floor": np.array([0, 0, floor]), "rest": anchor.rest}
 
 
 def _summary(n_clips: dict[str, int], seconds: dict[str, float]) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsbm.motion.curves import Array, interpolate, running_mean
+from tsbm.motion.curves import Array, running_mean
 
 N_HARMONICS = 6
 # Posture drifts over longer than the first; markers jitter over less than the second.
@@ -46,8 +46,3 @@ def common_beat(cycles: Array) -> Array:
     """What to add to each gait's phase so that all step together, and their blends do not cancel."""
     fundamentals = cycles[:, 0] - 1j * cycles[:, N_HARMONICS]
     return np.asarray(np.angle(np.linalg.svd(fundamentals, full_matrices=False)[0][:, 0]))
-
-
-def wander(progress: Array, n_curves: int, random: np.random.Generator) -> Array:
-    """`(frames, n_curves)` smooth, bounded noise of unit size, new each time that `progress` gains 1."""
-    return interpolate(random.uniform(-1.9, 1.9, (int(progress[-1]) + 2, n_curves)), progress)

@@ -15,6 +15,7 @@ from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array
 from tsbm.motion.joint_axes import frames_by_posture, mean_rotations
+from tsbm.motion.spatial import Tree
 
 Feet = str | Iterable[str] | None
 
@@ -123,6 +124,10 @@ class Rig:
         feet = tuple(tuple(map(int, foot)) for foot in saved["feet"])
         pose = np.reshape(saved["pose"], (len(bones), 4))
         return cls(skeleton, bones, pose, int(saved["hips"]), feet, saved["source"])
+
+    def tree(self, turner: int) -> Tree:
+        """The hierarchy for compiled code, given the joint that turns the figure."""
+        return Tree(np.array(self.skeleton.parents, np.intp), int(self.hips), int(turner))
 
     def line_to(self, joint: int) -> list[int]:
         """The joints from the root down to `joint`."""

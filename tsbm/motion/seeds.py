@@ -7,11 +7,16 @@ import numpy as np
 
 from tsbm.datasets import Motion
 from tsbm.errors import TsbmError
-from tsbm.motion.curves import Array, ease, frame_step, interpolate
-from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Track, travelled
-from tsbm.motion.gaits import Gaits
+from tsbm.motion.cleaning import sole_floor
+from tsbm.motion.curves import Array, ease, frame_step
+from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Track
+from tsbm.motion.floor import floor_height
+from tsbm.motion.gaits import Gaits, within
+from tsbm.motion.legs import Limbs
 from tsbm.motion.rig import name_of
+from tsbm.motion.styles import Names, Values
 from tsbm.motion.takes import Take, check_clip, gather, notify_of_other_builds
+from tsbm.motion.travel import SWAY_SECONDS
 from tsbm.motion.trimming import IDLE_PACE, find_parts, pace, shots
 
 # How much of a seed's end is looked at, and how much of its last motion tells its style.
@@ -21,9 +26,10 @@ _JOIN_SECONDS, _SET_OFF_SECONDS, _LAST_MOMENT = 0.5, 0.8, 0.3
 
 @dataclass(frozen=True)
 class Seed:
-    """The end of a seed clip. `rows` are its last features at the model's rate, `fps`."""
+    """A seed `clip`, whose `end` is unbroken. `rows` are its last features at the model's rate, `fps`."""
 
     clip: Motion
+    end: Motion
     fps: float
     track: Track
     rows: Array
@@ -52,49 +58,71 @@ class Seed:
         telling, telling_pace = _last_motion(take, features, fps)
         resemblance = gaits.resemblance(telling, telling_pace)
         rows = track.last_features(fps)[-round(_TELLING_SECONDS * fps) :]
-        return cls(clip, fps, track, rows, resemblance, telling_pace > IDLE_PACE, last_pace)
+        return cls(clip, end[last_shot], fps, track, rows, resemblance, telling_pace > IDLE_PACE, last_pace)
 
     @property
     def anchor(self) -> Anchor:
         """Where the seed leaves off."""
         return self.track.onward()
 
-    def own_weights(self, styles: list[str], gaits: Gaits) -> Array:
-        """`(styles,)` weights: those that a generated seed ended on, else the style it moves most like."""
-        carried = self.clip.style_weights or {}
-        weights = np.array([carried[style][-1] if style in carried else 0.0 for style in styles])
-        if weights.sum() > 0.999:
-            return np.asarray(weights / weights.sum())
-        # Standing looks the same in every style, so only then does a label know better.
-        if not self.has_moved and self.clip.label in styles:
-            own = styles.index(self.clip.label)
-        else:
-            own = gaits.styles[self.resemblance.argmax()]
-        return np.asarray(np.arange(len(styles)) == own, dtype=np.float64)
+    @property
+    def last_two(self) -> Array:
+        """The last two rows, or the only one twice."""
+        return self.rows.take([-2, -1], axis=0, mode="wrap")
 
-    def is_under_way(self, gaits: Gaits, own: Array, wanted: Array) -> bool:
+    def own_mix(self, space: Names | Values, gaits: Gaits) -> Array:
+        """The mix of styles that a generated seed ended on, else the style that it moves most like."""
+        carried = space.carried({style: weights[-1] for style, weights in (self.clip.style_weights or {}).items()})
+        if carried is not None:
+            return carried
+        # Standing looks the same in every style, so only then does a label know better.
+        if not self.has_moved and self.clip.label in space.names:
+            return space.read(self.clip.label)[0]
+        return space.read(space.names[gaits.styles[self.resemblance.argmax()]])[0]
+
+    def is_under_way(self, gaits: Gaits, n_seed: int, own: Array, wanted: Array) -> bool:
         """Whether the model can take over from the last frames: it has not learned to set off."""
         slowest = max(float(own @ gaits.paces) / 2, min(IDLE_PACE, float(wanted @ gaits.paces) / 2))
-        return self.last_pace >= slowest
+        return len(self.rows) >= max(2, n_seed) and self.last_pace >= slowest
 
-    def carry_on(self, rows: Array) -> Array:
-        """Bend new features so that they leave the seed's last pose at the seed's last velocity."""
-        expected = 2 * self.rows[-1] - self.rows[-2] if len(self.rows) > 1 else self.rows[-1].copy()
-        expected[:N_TRAVEL] = self.rows[-1, :N_TRAVEL]
-        fading = 1 - ease(np.arange(len(rows)) / (_JOIN_SECONDS * self.fps))
-        return np.asarray(rows + fading[:, None] * (expected - rows[0]))
+    def last_phase(self, gaits: Gaits, weights: Array, is_under_way: bool) -> float:
+        """The phase at which the seed ends, or at which the gait looks most like its standing pose."""
+        n_rows = max(2, round(_LAST_MOMENT * self.fps)) if is_under_way else 1
+        return gaits.last_phase(within(weights), self.rows[-n_rows:])
 
-    def set_off(self, rows: Array) -> Array:
-        """Fade new features in from the seed's last pose."""
-        rising = ease(np.arange(1, len(rows) + 1) / (_SET_OFF_SECONDS * self.fps))
-        return np.asarray(self.rows[-1] + rising[:, None] * (rows - self.rows[-1]))
+    def sway(self) -> float:
+        """How far the hips have swung to the left of the course that they keep."""
+        turns = self.rows[-round(SWAY_SECONDS * self.fps) :, 2] / self.fps
+        # Against a line through the last headings, which a steady turn leaves at nothing.
+        headings, times = np.cumsum(turns), np.arange(1 - len(turns), 1)
+        return float(headings[-1] - np.polyfit(times, headings, 1)[1]) if len(turns) > 2 else 0.0
 
-    def frames_after(self, rows: Array, n_frames: int) -> Array:
-        """Track frames at the seed's rate, from features at the model's, starting one seed frame on."""
-        last = len(self.track.frames) - 1
-        before = np.array([max(last - frame_step(self.track.fps, self.fps), 0), last])
-        frames = np.vstack([interpolate(self.track.frames, before), travelled(rows, self.anchor.place, self.fps)])
-        return interpolate(frames, 1 + np.arange(1, n_frames + 1) / frame_step(self.clip.fps, self.fps))
+    def sole_level(self, limbs: Limbs) -> float:
+        """How far above the anchor's floor the seed's planted soles are."""
+        if not len(limbs.joints):
+            return 0.0
+        anchor = self.anchor
+        floor = sole_floor(limbs, anchor.body, self.end[-max(2, round(_TELLING_SECONDS * self.end.fps)) :])
+        return float(floor_height(floor, anchor.place[:2]) - anchor.floor[2])
+
+
+class Join:
+    """Bends new features so that they leave a seed's last pose at its last velocity, or set off from standing."""
+
+    def __init__(self, seed: Seed, is_under_way: bool) -> None:
+        self._seed, self._is_under_way, self._n_made = seed, is_under_way, 0
+
+    def __call__(self, rows: Array) -> Array:
+        (before, last), fps, n_made = self._seed.last_two, self._seed.fps, self._n_made
+        self._n_made += len(rows)
+        if n_made > _SET_OFF_SECONDS * fps:
+            return rows
+        ages = np.arange(n_made, self._n_made)[:, None] / fps
+        if not self._is_under_way:
+            return np.asarray(last + ease((ages + 1 / fps) / _SET_OFF_SECONDS) * (rows - last))
+        if not n_made:
+            self._gap = np.append(last[:N_TRAVEL], (2 * last - before)[N_TRAVEL:]) - rows[0]
+        return np.asarray(rows + (1 - ease(ages / _JOIN_SECONDS)) * self._gap)
 
 
 def _last_motion(take: Take, features: PoseFeatures, fps: float) -> tuple[Array, float]:
@@ -102,16 +130,3 @@ def _last_motion(take: Take, features: PoseFeatures, fps: float) -> tuple[Array,
     span = find_parts(take.figure, take.clip.fps).spans[-1]
     span = slice(max(span.start, span.stop - max(2, round(_TELLING_SECONDS * take.clip.fps))), span.stop)
     return features.track(take.clip[span], take.body).features(fps), pace(take.figure[span], take.clip.fps)
-
-
-def follow_angles(clip: Motion, previous: Array) -> Motion:
-    """The same poses in the Euler angles that go on from the `previous` frame's, such as 370 degrees."""
-    values = clip.values.copy()
-    for axes, (_, joints) in clip.skeleton.rotation_layout.items():
-        for columns in joints:
-            spellings = [values[:, columns]]
-            if len(axes) == 3:
-                spellings.append(180 + spellings[0] * [1, -1, 1])
-            wound = [angles + 360 * np.rint((previous[columns] - angles[0]) / 360) for angles in spellings]
-            values[:, columns] = wound[np.argmin([np.abs(angles[0] - previous[columns]).sum() for angles in wound])]
-    return clip.replace(values=values)

@@ -4,15 +4,17 @@ import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 from tsbm.datasets import Motion
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.rig import Body, Feet, Rig, listed, name_of
+from tsbm.motion.styles import learn_styles
 from tsbm.motion.trimming import Parts, find_parts, pace
 
 Clips = Motion | Iterable[Motion] | Mapping[str, Motion]
-Labels = str | Iterable[str | None] | Mapping[str, str] | None
+Labels = str | Iterable[Any] | Mapping[str, Any] | None
 
 UNLABELLED = "default"
 # With more frames than this, the phases of fast clips add time and memory but nothing to learn.
@@ -23,7 +25,10 @@ logger = logging.getLogger("tsbm")
 
 @dataclass(frozen=True)
 class Take:
-    """A clip with its style, matched to a rig. `positions` are `(frames, joints, 3)`, on the rig."""
+    """A clip with its style, matched to a rig. `positions` are `(frames, joints, 3)`, on the rig.
+
+    A real-valued style has its `values`, and `style` spells them out.
+    """
 
     clip: Motion
     name: str
@@ -31,6 +36,7 @@ class Take:
     body: Body
     positions: Array
     source_fps: float
+    values: dict[str, float] | None = None
 
     @property
     def figure(self) -> Array:
@@ -55,15 +61,15 @@ def gather(
 ) -> list[Take]:
     """Check the clips, and match them to `rig` or else to the first of them."""
     named = _named(clips)
-    labels = _labels(styles, named)
+    given = [UNLABELLED if label is None else label for label in _labels(styles, named)]
+    labels, values = learn_styles(given, [name_of(clip, key) for key, clip in named])
     plenty = sum(len(clip) for _, clip in named) > _PLENTY_FRAMES
     rig = rig or Rig.of(named[0][1], feet)
     takes = []
     for (key, clip), label in zip(named, labels, strict=True):
         name, kept = name_of(clip, key), clip[:: max(1, round(clip.fps / fps))] if plenty else clip
         body = rig.match(kept, name)
-        style = UNLABELLED if label is None else str(label)
-        takes.append(Take(kept, name, style, body, body.positions(kept), clip.fps))
+        takes.append(Take(kept, name, label, body, body.positions(kept), clip.fps, values.get(label)))
     return takes
 
 
@@ -90,7 +96,7 @@ def check_clip(clip: object, name: str) -> None:
         raise TsbmError(f"{name_of(clip, name)} has no frames; give a clip with some motion in it.")
 
 
-def _labels(styles: Labels, named: list[tuple[str, Motion]]) -> list[str | None]:
+def _labels(styles: Labels, named: list[tuple[str, Motion]]) -> list[Any]:
     if styles is None:
         return [clip.label for _, clip in named]
     if isinstance(styles, str):

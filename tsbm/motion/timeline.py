@@ -1,78 +1,77 @@
-"""Turning a style, a blend or a timeline into a weight for each style and frame."""
+"""Requests that change with time, and the easing that spreads each change out."""
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import TypeGuard, cast
+from typing import Any
 
 import numpy as np
 
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, ease
 
-Blend = str | Mapping[str, float]
-Style = Blend | Sequence[tuple[float, Blend]]
-
-CHANGE_SECONDS = 1.0
-
 logger = logging.getLogger("tsbm")
 
 
-def is_amount(value: object) -> bool:
+def is_number(value: object) -> bool:
+    """Whether `value` is a finite number."""
+    return isinstance(value, Real) and math.isfinite(value)
+
+
+def is_amount(value: Any) -> bool:
     """Whether `value` is a finite number, zero or more."""
-    return isinstance(value, Real) and math.isfinite(value) and float(value) >= 0
+    return is_number(value) and float(value) >= 0
 
 
-def blend_weights(blend: Blend, known: Sequence[str]) -> Array:
-    """Return (styles,) weights that sum to 1, from a style's name or a {name: weight} mapping."""
-    weights = np.zeros(len(known))
-    for name, weight in blend.items() if isinstance(blend, Mapping) else [(blend, 1.0)]:
-        if str(name) not in known:
-            raise TsbmError(f"Unknown style {str(name)!r}; this model knows {', '.join(known)}.")
-        if not is_amount(weight):
-            raise TsbmError(f"Style {name!r} has the weight {weight!r}; give a number, zero or more.")
-        weights[known.index(str(name))] += weight
-    if not weights.any():
-        raise TsbmError("The blend has no weight above zero; give at least one style a positive weight.")
-    weights /= weights.max()
-    return np.asarray(weights / weights.sum())
+def positive(name: str, value: float) -> float:
+    """`value` as a float above zero."""
+    if not is_amount(value) or value == 0:
+        raise TsbmError(f"{name} must be a number above zero, not {value!r}.")
+    return float(value)
 
 
-def frame_weights(style: Style | None, known: Sequence[str], times: Array, before: Array | None) -> Array:
-    """Return (len(times), styles) weights. `before` holds until the first style that is asked for."""
-    changes = [] if style is None else _changes(style, known)
-    if changes and (before is None or changes[0][0] == 0):
-        before = changes.pop(0)[1]
-    weights = np.tile(blend_weights(known[0], known) if before is None else before, (len(times), 1))
-    for time, target in changes:
-        weights += ease((times - time) / CHANGE_SECONDS)[:, None] * (target - weights)
-    return weights
+def is_timeline(request: object) -> bool:
+    """Whether `request` is a list of `(seconds, value)` pairs."""
+    pairs = request if isinstance(request, Sequence) else []
+    return len(pairs) > 0 and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs)
 
 
-def warn_of_late_changes(style: Style | None, seconds: float) -> None:
-    """Say so when a timeline, already checked, asks for a change that the motion will not reach."""
-    late = [f"{time:g} s" for time, _ in style if time >= seconds] if _is_timeline(style) else []
-    if late:
-        logger.warning("The motion ends at %g s, before the change of style at %s.", seconds, ", ".join(late))
-
-
-def _is_timeline(style: Style | None) -> TypeGuard[Sequence[tuple[float, Blend]]]:
-    return isinstance(style, Sequence) and not isinstance(style, str)
-
-
-def _changes(style: Style, known: Sequence[str]) -> list[tuple[float, Array]]:
-    pairs = style if _is_timeline(style) else [(0.0, cast(Blend, style))]
-    if not pairs or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
-        raise TsbmError(
-            f"Cannot read the style {style!r}; give a name, a blend such as {{{known[0]!r}: 0.7, ...}} "
-            f"or a timeline such as [(0, {known[0]!r}), (8, ...)]."
-        )
-    changes = {}
-    for time, blend in pairs:
+def changes(what: str, request: Any, check: Callable[[Any], object], seconds: float) -> dict[float, Any]:
+    """The value at each time at which it changes, from None, one value or a timeline. `check` sees them all."""
+    found = {}
+    for time, value in [] if request is None else request if is_timeline(request) else [(0.0, request)]:
         if not is_amount(time):
             raise TsbmError(f"The timeline has the time {time!r}; give seconds from the start, zero or more.")
-        if time in changes:
-            raise TsbmError(f"The timeline has two styles at {time:g} s; give one, or a blend of the two.")
-        changes[time] = blend_weights(blend, known)
-    return [(time, changes[time]) for time in sorted(changes)]
+        if time in found:
+            raise TsbmError(f"The timeline has two {what}s at {time:g} s; give one for each time.")
+        check(value)
+        found[float(time)] = value
+    if late := [f"{time:g} s" for time in sorted(found) if time >= seconds]:
+        logger.warning("The motion ends at %g s, before the change of %s at %s.", seconds, what, ", ".join(late))
+    return {time: value for time, value in found.items() if time < seconds}
+
+
+class Easing:
+    """A vector that takes `n_frames` to follow each change of its target. Changes may overlap."""
+
+    def __init__(self, value: Array, n_frames: float) -> None:
+        self.target = value
+        self._rest = 1 - ease(np.arange(math.ceil(n_frames) + 1) / n_frames)
+        # What each of the coming frames still lacks of the target.
+        self._lacking = np.zeros((0, len(value)))
+
+    def aim(self, target: Array) -> None:
+        """Set out toward `target` from the next frame on."""
+        if (target != self.target).any():
+            lacking = self._rest[:, None] * (target - self.target)
+            lacking[: len(self._lacking)] += self._lacking
+            self.target, self._lacking = target, lacking
+
+    def take(self, n_frames: int) -> Array:
+        """The next `(n_frames, size)` values."""
+        values = self.target[None].repeat(n_frames, axis=0)
+        if len(self._lacking):
+            values[: len(self._lacking)] -= self._lacking[:n_frames]
+            self._lacking = self._lacking[n_frames:]
+        return values

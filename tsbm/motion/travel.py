@@ -48,6 +48,11 @@ class Traveller:
         self.state = self._state[0]
         self.state["age"] = _ONSET_SECONDS * settled
 
+    @property
+    def last_step(self) -> complex:
+        """How far the last frame moved the figure, to its left and ahead."""
+        return complex(self._step["moved"][0])
+
     def go(self, turns: Array, moves: Array, contacts: Array, orders: Array, mode: int, origin: Vector) -> None:
         """Plant the feet of a block of poses and carry them along, in place. `origin` is (x, z, heading)."""
         figure = self._limbs, self._feet, self._state, self._step

@@ -11,13 +11,14 @@ from tsbm.engine.tensors import Feed, Floats, Tensor, Variable
 from tsbm.engine.weights import Weights
 from tsbm.errors import DivergenceError, TsbmError
 from tsbm.temporal.scan import Scan
-from tsbm.temporal.sequences import Array
+from tsbm.temporal.sequences import Array, Scaling
 from tsbm.temporal.windows import Context, Track
 
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
 RUNAWAY = 20  # times the farthest that the training data, or the seed, lies from the mean
+_STREAM_BLOCK = 256
 Draw = Callable[[Machine, Tensor], Tensor]  # the next frame, from its distribution and the frame before
 
 
@@ -87,19 +88,33 @@ class Stream:
         self._model, self._seed, self._draw, self._key = model, seed, draw, key
         self._style = None if style is None else model.style_rows(style, 1)
         self._seed_inputs = None if inputs is None else model.input_rows(inputs, len(seed))
+        self._input_scaling = Scaling(model.input_mean_, model.input_scale_)
+        self._style_scaling = Scaling(model.style_mean_, model.style_scale_)
         self._rollout: Rollout | None = None
 
     def step(self, style: Any = None, inputs: Any = None) -> Array:
         """Return the next frame, (features,). A `style` holds until another is given."""
-        model, seed = self._model, self._seed
+        model = self._model
         if style is not None or self._style is None:
             self._style = model.style_rows(style, 1)
         rows = model.input_rows(None if inputs is None else np.reshape(inputs, (1, -1)), 1)
+        return np.asarray(self._run(self._style, rows)[0])
+
+    def steps(self, style: Array, inputs: Array) -> Array:
+        """Return a frame for each row of numeric `style` and `inputs`. For speed, neither is checked."""
+        return self._run(self._style_scaling.apply(style), self._input_scaling.apply(inputs))
+
+    def _run(self, style: Floats, inputs: Floats) -> Array:
+        model, seed = self._model, self._seed
         if self._rollout is None:  # What was not given for the seed is taken from the first frame.
-            before = rows.repeat(len(seed), axis=0) if self._seed_inputs is None else self._seed_inputs
-            track = Track(model.scaling.apply(seed), self._style.repeat(len(seed), axis=0), before)
-            self._rollout = Rollout(model, track, self._draw, 1, 1, self._key)
-        return model.scaling.undo(self._rollout.run(self._style, rows)[0, 0], like=seed)
+            before = inputs[:1].repeat(len(seed), axis=0) if self._seed_inputs is None else self._seed_inputs
+            track = Track(model.scaling.apply(seed), style[:1].repeat(len(seed), axis=0), before)
+            self._rollout = Rollout(model, track, self._draw, 1, _STREAM_BLOCK, self._key)
+        frames = np.empty((len(style), seed.shape[1]), np.float32)
+        for start in range(0, len(style), _STREAM_BLOCK):
+            block = slice(start, start + _STREAM_BLOCK)
+            frames[block] = self._rollout.run(style[block], inputs[block])[:, 0]
+        return model.scaling.undo(frames, like=seed)
 
     def __iter__(self) -> Iterator[Array]:
         while True:
