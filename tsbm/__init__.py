@@ -14,7 +14,9 @@ from tsbm.version import __version__ as __version__
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
+    from tsbm import static as static
     from tsbm.engine.model_files import load as load
+    from tsbm.engine.settings import with_settings as with_settings
     from tsbm.motion.model import MotionModel as MotionModel
     from tsbm.temporal.base import TemporalModel as TemporalModel
     from tsbm.temporal.crbm import CRBM as CRBM
@@ -26,18 +28,17 @@ if TYPE_CHECKING:
     from tsbm.temporal.mixture_crbm import ImplicitMixtureCRBM as ImplicitMixtureCRBM
     from tsbm.temporal.rnn_rbm import RNNRBM as RNNRBM
     from tsbm.temporal.rtrbm import RTRBM as RTRBM
-    from tsbm.temporal.settings import with_settings as with_settings
     from tsbm.temporal.stacked_crbm import StackedCRBM as StackedCRBM
     from tsbm.temporal.structured_rtrbm import StructuredRTRBM as StructuredRTRBM
     from tsbm.temporal.trbm import TRBM as TRBM
 
 # Everything heavy is imported on first use.
-_SUBMODULES = ("datasets", "motion", "testing", "viz")
+_SUBMODULES = ("datasets", "motion", "static", "testing", "viz")
 _HOMES = {
-    **CLASSES,
+    **{name: home for name, home in CLASSES.items() if not home.startswith("tsbm.static.")},
     "load": "tsbm.engine.model_files",
     "TemporalModel": "tsbm.temporal.base",
-    "with_settings": "tsbm.temporal.settings",
+    "with_settings": "tsbm.engine.settings",
 }
 
 

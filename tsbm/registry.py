@@ -18,6 +18,18 @@ CLASSES = {
     "StackedCRBM": "tsbm.temporal.stacked_crbm",
     "StructuredRTRBM": "tsbm.temporal.structured_rtrbm",
     "TRBM": "tsbm.temporal.trbm",
+    "ClassRBMs": "tsbm.static.class_rbms",
+    "DBM": "tsbm.static.dbm",
+    "DBMClassifier": "tsbm.static.dbm_classifier",
+    "DBN": "tsbm.static.dbn",
+    "DBNClassifier": "tsbm.static.unrolled",
+    "DRBM": "tsbm.static.drbm",
+    "DeepAutoencoder": "tsbm.static.unrolled",
+    "ImplicitMixtureRBM": "tsbm.static.mixture_rbm",
+    "MultilayerDRBM": "tsbm.static.multilayer_drbm",
+    "RBM": "tsbm.static.rbm",
+    "ReplicatedSoftmax": "tsbm.static.replicated_softmax",
+    "SemiRestrictedBM": "tsbm.static.semi_restricted",
     "MotionModel": "tsbm.motion.model",
 }
 

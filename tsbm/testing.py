@@ -147,7 +147,7 @@ def check_likelihood(t: Trial) -> None:
         before = t.call("log_likelihood", t.x[:9], n_inputs=9)
         for frame in itertools.product((0, 1), repeat=N_FEATURES):
             after = t.call("log_likelihood", np.vstack([t.x[:9], frame]), n_inputs=10)
-            total += np.exp(after.value * after.n_frames - before.value * before.n_frames)
+            total += np.exp(after.value * after.n_cases - before.value * before.n_cases)
         assert_allclose(total, 1, rtol=1e-3, err_msg="the probabilities of all next frames add up to 1")
 
 

@@ -19,7 +19,7 @@ def test_likelihood_is_exact_or_the_bound(case):
     model, truth = case.model, true_likelihood(case)
     is_stack = isinstance(model, tsbm.StackedCRBM | tsbm.HierarchicalFCRBM)
     found = model.log_likelihood(case.x, **case.cues, n_chains=400 if is_stack else 2, random_state=0)
-    assert (found.n_frames, found.reverse) == (len(case.x) - bool(model.order), None)
+    assert (found.n_cases, found.reverse) == (len(case.x) - bool(model.order), None)
     if is_stack:
         bound = true_likelihood(case, "bound")
         assert found.kind == "bound"

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tsbm.engine.sparsity import Sparsity
+from tsbm.engine.sparsity import Sparsity, skipping_depth
 from tsbm.engine.tensors import Feed, Floats, Form, Indices, Tensor, Variable, in_order, padded_matrix
-from tsbm.kernels.instructions import RANDOM_OPS, Op
+from tsbm.kernels.instructions import LINE, RANDOM_OPS, Op
 
 _VIEWS = (Form.TRANSPOSED, Form.COLUMNS, Form.DETACHED)
 
@@ -89,6 +89,11 @@ class Assembler:
         if tensor.op is Op.PRODUCT or tensor in self._fused:
             return self._product(tensor)
         sources = [self.rows_of(x) for x in tensor.inputs]
+        if tensor.op is Op.MULTINOMIAL:
+            out, scratch = self._allocate(tensor), Place.of(padded_matrix(tensor.rows, tensor.cols + LINE))
+            self._release(tensor.inputs)
+            self._emit(tensor, tensor.op, {"out": out, "x": sources[0], "y": sources[1], "z": scratch})
+            return out
         if isinstance(tensor.op, Op):
             out = self._allocate(tensor, overwriting=[x for x in tensor.inputs if x.shape == tensor.shape])
             self._release([x for x in tensor.inputs if x.shape != tensor.shape])
@@ -124,13 +129,15 @@ class Assembler:
         weights = dict(zip(tensor.inputs, (tensor.alpha, tensor.beta), strict=False))
         alpha, addends = (1.0, {}) if product is tensor else (weights.pop(product), weights)
         x, y = product.inputs
-        operands = {"x": self._places[x], "y": self.rows_of(y)}
+        blocks = self._sparsity.blocks(product)
+        depth = skipping_depth(x, y) if blocks is None else 0
+        operands = {"x": self.rows_of(x) if depth else self._places[x], "y": self.rows_of(y)}
         for z in addends:  # There is one at most.
             operands["z"] = self.rows_of(z)
         operands["out"] = self._allocate(tensor, overwriting=[z for z in addends if z.shape == tensor.shape])
         self._release([x, y, *(z for z in addends if z.shape != tensor.shape)])
         numbers = {"alpha": alpha, "beta": sum(addends.values()), "inner": x.cols, "x_step": operands["x"].step}
-        blocks = self._sparsity.blocks(product)
+        numbers["skipping_depth"] = depth
         self._code_for(tensor).append(Instruction(Op.PRODUCT, *tensor.shape, operands, numbers, blocks))
         return operands["out"]
 

@@ -22,7 +22,7 @@ from tsbm.engine.tensors import (
 from tsbm.kernels.instructions import Op
 
 Slope = Tensor | float  # A number stands for a matrix full of it, and costs no work.
-_BARRIERS = (Op.BERNOULLI, Op.UNIFORM, Op.LESS, Op.ROW_MAX, Form.DETACHED)
+_BARRIERS = (Op.BERNOULLI, Op.MULTINOMIAL, Op.UNIFORM, Op.LESS, Op.ROW_MAX, Form.DETACHED)
 
 
 def gradients(loss: Tensor, variables: Sequence[Variable]) -> list[Tensor | None]:

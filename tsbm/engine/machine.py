@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tsbm.engine.tensors import Tensor, detach
 
@@ -53,6 +54,13 @@ class Machine(ABC):
             v = self.visible(self.hidden(v))
         return v
 
+    def complete(self, v: Tensor, known: Tensor, steps: int, sample: bool = False) -> Tensor:
+        """Take mean-field steps, or Gibbs steps, in which the `known` visible units stay as they are."""
+        given = known * v
+        for _ in range(steps):
+            v = given + (1 - known) * self.chain(v, int(sample), int(not sample), sample)
+        return v
+
     def contrast(self, v: Tensor, start: Tensor, steps: int, sample_visibles: bool) -> tuple[Tensor, Tensor]:
         """Return the loss whose gradient is contrastive divergence, and the end of the chain from `start`."""
         fantasy = detach(self.chain(start, steps, sample_visibles=sample_visibles))
@@ -61,6 +69,8 @@ class Machine(ABC):
 
 class Annealable(Machine):
     """A machine whose partition function can be found, by enumeration or by annealing."""
+
+    links_visibles: ClassVar[bool] = False  # to each other, so that they cannot be summed out
 
     @property
     @abstractmethod
@@ -75,8 +85,11 @@ class Annealable(Machine):
         """Return the log of `exp(-E)` summed over all but the binary hidden units, which are set to `h`."""
 
     @abstractmethod
-    def tempered(self, beta: Tensor, base_logits: Tensor) -> "Annealable":
-        """Return a machine that is this one at `beta` 1, and at 0 has hidden units that do nothing."""
+    def tempered(self, beta: Tensor, base: Tensor | None) -> "Annealable":
+        """Return a machine that is this one at `beta` 1, and at 0 has hidden units that do nothing.
+
+        Its visible bias is then `base`, if given.
+        """
 
     def terms(self, v: Tensor) -> list[Term]:
         return [Term(self, v)]

@@ -1,21 +1,52 @@
 """An implicit mixture of RBMs (Nair and Hinton, 2008): one more hidden unit picks the component."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tsbm.engine.machine import Annealable, Machine, Term
 from tsbm.engine.tensors import (
     Tensor,
     categorical,
     detach,
+    exp,
+    less,
     log,
     log_sum_exp,
     repeat_rows,
+    row_max,
     row_sums,
     side_by_side,
     softmax,
+    square,
     total,
 )
+
+COOLING = 10  # The log of the temperature falls by a factor of e this many times during training.
+
+
+def cooled(temperature: float, progress: Tensor) -> Tensor:
+    """Fall from `temperature` to 1 as training goes on, so that no component dies early."""
+    return exp(math.log(temperature) * exp(-COOLING * progress))
+
+
+def nearest(v: Tensor, centres: Tensor) -> Tensor:
+    """Return shares that give each row to the nearest of the centres."""
+    closeness = v @ centres.T - row_sums(square(centres)).T / 2
+    closest = 1 - less(closeness, row_max(closeness))
+    return closest / row_sums(closest)
+
+
+def cluster_centres(points: NDArray[Any], n_clusters: int, rng: np.random.Generator) -> NDArray[Any]:
+    from sklearn.cluster import KMeans
+
+    if len(distinct := np.unique(points, axis=0)) < n_clusters:
+        return np.resize(distinct, (n_clusters, points.shape[1]))
+    return np.asarray(KMeans(n_clusters, n_init=10, random_state=int(rng.integers(2**31))).fit(points).cluster_centers_)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from tsbm.engine.machine import Annealable
 from tsbm.engine.tensors import Tensor, bernoulli, row_sums, sigmoid, softplus
-from tsbm.engine.units import Binary, Gaussian, Units
+from tsbm.engine.units import Binary, Gaussian, Joined, Units
 
 
 class Links(Protocol):
@@ -27,6 +27,21 @@ class Dense:
 
     def down(self, h: Tensor) -> Tensor:
         return h @ self.W.T
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Links made stronger or weaker, on the way up and on the way down."""
+
+    links: Links
+    upward: Tensor | float
+    downward: Tensor | float
+
+    def up(self, signal: Tensor) -> Tensor:
+        return self.upward * self.links.up(signal)
+
+    def down(self, h: Tensor) -> Tensor:
+        return self.downward * self.links.down(h)
 
 
 @dataclass(frozen=True)
@@ -65,12 +80,19 @@ class RBM(Annealable):
     def visible(self, h: Tensor, sample: bool = False) -> Tensor:
         return (self.units.sample if sample else self.units.mean)(self.visible_bias, self.links.down(h))
 
-    def tempered(self, beta: Tensor, base_logits: Tensor) -> "RBM":
-        # Gaussian units start around one of the machine's own modes, binary ones at their base rates.
-        gaussian = isinstance(self.units, Gaussian)
-        base = self.chain(self.visible_bias, mean_field_steps=10) if gaussian else base_logits
+    def log_p_visible(self, v: Tensor, h: Tensor) -> Tensor:
+        """Return `log p(v | h)`."""
+        drive, units, bias = self.links.down(h), self.units, self.visible_bias
+        return row_sums(units.signal(v) * drive) - units.energy(v, bias) - units.log_integral(bias, drive)
+
+    def tempered(self, beta: Tensor, base: Tensor | None) -> "RBM":
+        units = self.units.tempered(beta) if base else self.units
+        if not base:
+            # With nothing known of the data, Gaussian units start around one of the machine's own modes.
+            gaussian = isinstance(self.units, Gaussian)
+            base = self.chain(self.visible_bias, mean_field_steps=10) if gaussian else 0 * self.visible_bias
         visible_bias = base + beta * (self.visible_bias - base)
-        return RBM(self.units, _Scaled(self.links, beta), visible_bias, beta * self.hidden_bias)
+        return RBM(units, Scaled(self.links, beta, beta), visible_bias, beta * self.hidden_bias)
 
     def log_weight_of_hidden(self, h: Tensor) -> Tensor:
         return row_sums(h * self.hidden_bias) + self.units.log_integral(self.visible_bias, self.links.down(h))
@@ -81,16 +103,13 @@ class RBM(Annealable):
 
     @property
     def is_binary(self) -> bool:
-        return isinstance(self.units, Binary)
+        parts = self.units.parts if isinstance(self.units, Joined) else [self.units]
+        return all(isinstance(units, Binary) for units in parts)
 
 
-@dataclass(frozen=True)
-class _Scaled:
-    links: Links
-    factor: Tensor
+def centred_rbm(units: Units, links: Links, a: Tensor, b: Tensor, v_mean: Tensor, h_mean: Tensor) -> RBM:
+    """Return the machine whose layers interact through their departures from these means.
 
-    def up(self, signal: Tensor) -> Tensor:
-        return self.factor * self.links.up(signal)
-
-    def down(self, h: Tensor) -> Tensor:
-        return self.factor * self.links.down(h)
+    It can be any RBM, but its gradients are far better behaved (Montavon and Müller, 2012).
+    """
+    return RBM(units, links, units.shifted(a, -links.down(h_mean)), b - links.up(units.signal(v_mean)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsbm.engine.assembler import Instruction
 from tsbm.engine.tensors import Indices
-from tsbm.kernels.instructions import RANDOM_OPS, Op
+from tsbm.kernels.instructions import RANDOM_OPS, WHOLE_ROW_OPS, Op
 from tsbm.kernels.interpreter import available_threads
 
 CACHED_WEIGHTS = 250_000
@@ -30,7 +30,7 @@ def by_columns(instruction: Instruction, n_threads: int) -> bool:
     """Share out the columns where rows are too few to fill a tile, or to pay for reading large weights."""
     i = instruction
     large = i.op is Op.PRODUCT and i.blocks is None and i.numbers["inner"] * i.cols > CACHED_WEIGHTS
-    return i.op is not Op.ROW_MAX and i.rows < min(n_threads * (24 if large else 4), i.cols / 4)
+    return i.op not in WHOLE_ROW_OPS and i.rows < min(n_threads * (24 if large else 4), i.cols / 4)
 
 
 def phases(code: Sequence[Instruction], n_threads: int) -> Indices:

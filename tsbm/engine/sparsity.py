@@ -1,4 +1,4 @@
-"""Finds the blocks of a matrix product that a `Mask` leaves to be worked out."""
+"""Finds the work that a matrix product can skip: the empty blocks of a `Mask`, or a sparse factor's zeros."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -10,6 +10,8 @@ from tsbm.engine.tensors import Form, Indices, Mask, Tensor
 from tsbm.kernels.instructions import LINE, Op
 
 SHORTEST_GAP = 4  # Fewer zero rows than this are quicker to multiply than to skip.
+SPARSE, VERY_SPARSE = 0.45, 0.08  # densities
+SKIPPING_DEPTH = 64  # This many rows of a strip of weights stay in the first cache.
 
 
 class Sparsity:
@@ -36,6 +38,13 @@ class Sparsity:
                 self._known[key] = np.array(list(_factor_blocks(pattern, x.rows)), np.int64)
             return self._known[key]
         return None
+
+
+def skipping_depth(x: Tensor, y: Tensor) -> int:
+    """Return how many of `x`'s columns to take at a time when skipping its zeros, or 0 not to skip them."""
+    if x.rows == 1 or (x.density <= VERY_SPARSE and x.cols >= SKIPPING_DEPTH):
+        return x.cols
+    return SKIPPING_DEPTH if x.density <= SPARSE and min(y.shape) >= SKIPPING_DEPTH else 0
 
 
 def _mask_of(tensor: Tensor) -> Mask | None:

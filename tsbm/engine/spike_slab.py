@@ -19,6 +19,18 @@ from tsbm.engine.tensors import (
     softplus,
     square,
 )
+from tsbm.engine.weights import Weight, bias
+
+SLAB_MEAN = 10
+
+
+def spike_slab_weights(n_visible: int, n_hidden: int) -> dict[str, Weight]:
+    # A unit moves the visibles by `m W`, but `W` alone must stay small for the variance to be finite.
+    return {
+        "W": Weight(n_visible, n_hidden, spread=0.01 / SLAB_MEAN, pace=1 / SLAB_MEAN),
+        "m": bias(n_hidden, start=SLAB_MEAN),
+        "P": Weight(n_visible, n_hidden, spread=0.0, floor=0.0, pace=0.03),
+    }
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class SpikeSlab(Annealable):
         r = slabs @ self.W.T / precision
         return self.visible_bias + self.sigma * (normal(r, exp(-log(precision) / 2)) if sample else r)
 
-    def tempered(self, beta: Tensor, base_logits: Tensor) -> "SpikeSlab":
+    def tempered(self, beta: Tensor, base: Tensor | None) -> "SpikeSlab":
         return replace(self, W=beta * self.W, P=beta * self.P, hidden_bias=beta * self.hidden_bias)
 
     def log_weight_of_hidden(self, h: Tensor) -> Tensor:

@@ -54,8 +54,6 @@ class Stack(Machine):
         """Add up `log p(v | h) - log q(h | v)` through the layers."""
         offset: Tensor | float = 0.0
         for layer in self.lower:
-            h, logit, bias = layer.hidden(v, sample), layer.hidden_input(v), layer.visible_bias
-            drive, units = layer.links.down(h), layer.units
-            log_p = row_sums(units.signal(v) * drive) - units.energy(v, bias) - units.log_integral(bias, drive)
-            offset, v = log_p - row_sums(h * logit - softplus(logit)) + offset, h
+            h, logit = layer.hidden(v, sample), layer.hidden_input(v)
+            offset, v = layer.log_p_visible(v, h) - row_sums(h * logit - softplus(logit)) + offset, h
         return Term(self.top, v, offset)

@@ -6,7 +6,8 @@
 
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -16,6 +17,9 @@ from tsbm.kernels.instructions import LINE, RANDOM_OPS, Op
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
+Sparse = TypeVar("Sparse", bound="Tensor")
+
+BINARY_DENSITY = 0.3
 
 
 class Form(Enum):
@@ -41,6 +45,7 @@ class Tensor:
     ) -> None:
         self.op, self.rows, self.cols, self.inputs = op, int(rows), int(cols), inputs
         self.alpha, self.beta = alpha, beta
+        self.density = _density(op, inputs)  # a guess at the share that is not zero; it affects only speed
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -103,6 +108,20 @@ class Tensor:
         return formula(Form.COLUMNS, self.rows, stop - start, self, alpha=start)
 
 
+def _density(op: Op | Form, inputs: Sequence[Tensor]) -> float:
+    if op in (Form.SIDE_BY_SIDE, Form.STACKED):
+        return sum(x.density * x.rows * x.cols for x in inputs) / sum(x.rows * x.cols for x in inputs)
+    if op in (Op.MULTIPLY, Form.TRANSPOSED, Form.COLUMNS, Form.DETACHED):
+        return min(x.density for x in inputs)
+    return 1.0
+
+
+def sparse(x: Sparse, density: float) -> Sparse:
+    """Say that only about this share of `x` is not zero, so that products can skip the rest."""
+    x.density = density
+    return x
+
+
 def padded_matrix(rows: int, cols: int) -> Floats:
     """Return zeros whose rows start on cache lines, with slack for the kernels' whole-vector reads."""
     lines = -(-cols // LINE)
@@ -120,6 +139,9 @@ class Variable(Tensor):
         super().__init__(Form.VARIABLE, *given.shape)
         self.value, self.constant = padded_matrix(*given.shape), constant
         self.value[:] = given
+
+    def __reduce__(self) -> tuple[type["Variable"], tuple[Floats, bool]]:
+        return Variable, (self.value, self.constant)  # A plain copy would lose the padding that kernels need.
 
 
 class Mask(Variable):
@@ -199,13 +221,22 @@ def stacked(parts: Sequence[Tensor]) -> Tensor:
     return formula(Form.STACKED, sum(x.rows for x in parts), parts[0].cols, *parts)
 
 
+def cut(x: Tensor, widths: Sequence[int]) -> list[Tensor]:
+    """Undo `side_by_side`."""
+    if x.op is Form.SIDE_BY_SIDE and [part.cols for part in x.inputs] == list(widths):
+        return list(x.inputs)
+    if x.op is Form.DETACHED:
+        return [detach(part) for part in cut(x.inputs[0], widths)]
+    return [x.columns(start, stop) for start, stop in pairwise([0, *accumulate(widths)])]
+
+
 def rows_of(x: Tensor, start: int, stop: int) -> Tensor:
     return x.T.columns(start, stop).T
 
 
 def detach(x: Tensor) -> Tensor:
     """Return the same value, through which no gradient flows."""
-    return formula(Form.DETACHED, *x.shape, x)
+    return x if x.op is Form.DETACHED else formula(Form.DETACHED, *x.shape, x)
 
 
 def total(terms: Iterable[Tensor]) -> Tensor:
@@ -219,6 +250,10 @@ def row_sums(x: Tensor) -> Tensor:
 
 def column_sums(x: Tensor) -> Tensor:
     return ones(1, x.rows) @ x
+
+
+def column_means(x: Tensor) -> Tensor:
+    return column_sums(x) / x.rows
 
 
 def row_max(x: Tensor) -> Tensor:
@@ -240,6 +275,13 @@ def absolute(x: Tensor) -> Tensor:
 
 def square(x: Tensor) -> Tensor:
     return x * x
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    """Set a random share of the entries to zero, and scale up the rest."""
+    if not rate:
+        return x
+    return x * less(rate * ones(1, x.cols), uniform(*x.shape)) / (1 - rate)
 
 
 def sigmoid(x: Tensor) -> Tensor:
@@ -268,7 +310,7 @@ def less(x: Tensor, y: Tensor) -> Tensor:
 
 def bernoulli(logit: Tensor) -> Tensor:
     """Draw 1 with probability `sigmoid(logit)`, else 0."""
-    return elementwise(Op.BERNOULLI, logit)
+    return sparse(elementwise(Op.BERNOULLI, logit), BINARY_DENSITY)
 
 
 def normal(mean: Tensor, deviation: Tensor | float) -> Tensor:
@@ -281,10 +323,13 @@ def uniform(rows: int, cols: int) -> Tensor:
     return formula(Op.UNIFORM, rows, cols, ones(1, cols))
 
 
+def multinomial(shares: Tensor, n_draws: Tensor) -> Tensor:
+    """Count `n_draws`, a column, of each row's columns, drawn in proportion to their `shares`."""
+    if n_draws.cols != 1 or n_draws.rows not in (1, shares.rows):
+        raise ValueError(f"draws of shape {n_draws.shape} do not fit shares of shape {shares.shape}")
+    return formula(Op.MULTINOMIAL, *shares.shape, shares, n_draws)
+
+
 def categorical(probabilities: Tensor) -> Tensor:
     """Draw one column of each row, as a row of zeros with a single 1."""
-    rows, n = probabilities.shape
-    cumulative = probabilities @ Variable(np.triu(np.ones((n, n))), constant=True)
-    passed = less(cumulative, uniform(rows, 1) * cumulative.columns(n - 1, n))
-    # `passed` is 1 before the drawn column and 0 from it on, so its steps mark that column.
-    return passed @ Variable(np.eye(n, k=1) - np.eye(n), constant=True) + Variable(np.eye(1, n), constant=True)
+    return multinomial(probabilities, ones(1, 1))

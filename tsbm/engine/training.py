@@ -9,11 +9,12 @@ from tqdm.auto import tqdm
 
 from tsbm.engine.optimizers import Optimizer
 from tsbm.engine.program import Program
-from tsbm.engine.tensors import Floats, Tensor
+from tsbm.engine.tensors import Floats, Tensor, Variable
 from tsbm.engine.weights import Weight, Weights
 from tsbm.errors import DivergenceError
 
 RUNAWAY_ERROR = 1e4  # times the data's own variance
+EPOCHS = 100
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,9 @@ class Objective:
     """What to learn from one batch."""
 
     loss: Tensor  # its sum is minimised
-    error: Tensor  # 1 x 1: the squared reconstruction error, relative to the data's variance
+    error: Tensor | Callable[[], float]  # relative to the data's variance: each batch's, 1 x 1, or after each epoch
     kept: Sequence[Tensor] = ()  # values that `shuffle` gets back, such as the ends of persistent chains
+    assign: Sequence[tuple[Variable, Tensor]] = ()  # what is carried from each batch to the next
 
 
 @dataclass
@@ -54,9 +56,18 @@ class Monitor:
     def exhausted(self) -> bool:
         return self.patience is not None and len(self.history["train_error"]) - self.best_epoch >= self.patience
 
+    def add_to(self, history: dict[str, list[float]], stage: int) -> None:
+        for name, values in ({"stage": [stage] * len(self.history["train_error"])} | self.history).items():
+            history[name] = [*history.get(name, []), *values]
+
     def restore_best(self, weights: Weights) -> None:
         for name, array in (self._best[1] if self._best else {}).items():
             weights[name].value[:] = array
+
+
+def usual_epochs(steps_per_epoch: int, updates: tuple[int, int]) -> int:
+    """Return a hundred, or as many as bring the number of batches within `updates`."""
+    return -(-int(np.clip(EPOCHS * steps_per_epoch, *updates)) // steps_per_epoch)
 
 
 def train(
@@ -69,20 +80,22 @@ def train(
     key: int,
     title: str | None,
 ) -> None:
-    """Fit the weights in `layout`. `shuffle` refills the objective's feeds before each epoch.
+    """Fit the weights in `layout`. `shuffle` refills the objective's feeds before each run.
 
     With a `title`, a progress bar is shown.
     """
-    steps = optimizer.steps_per_epoch
-    updates = optimizer.updates(objective.loss, weights, layout)
-    program = Program([objective.error, *objective.kept], updates=updates, max_steps=steps)
-    kept: list[Floats] = []
-    with tqdm(desc=title, total=optimizer.n_epochs * steps, unit=" batches", disable=None if title else True) as bar:
-        for epoch in range(optimizer.n_epochs):
-            shuffle(kept)
-            optimizer.begin_epoch(epoch)
-            errors, *kept = program.run(steps, key, bar.update)
-            monitor.record(float(errors.mean(dtype=np.float64)), weights)
+    steps, error = optimizer.steps_per_run, objective.error
+    outputs = [*objective.kept, error] if isinstance(error, Tensor) else objective.kept
+    program = Program(outputs, objective.assign, optimizer.updates(objective.loss, weights, layout), steps)
+    results: list[Floats] = []
+    with tqdm(desc=title, total=optimizer.n_steps, unit=" batches", disable=None if title else True) as bar:
+        for run in range(optimizer.n_epochs * optimizer.runs_per_epoch):
+            shuffle(results[: len(objective.kept)])
+            optimizer.begin_run(run)
+            results = program.run(steps, key, bar.update)
+            if (run + 1) % optimizer.runs_per_epoch:
+                continue
+            monitor.record(float(results[-1].mean(dtype=np.float64)) if isinstance(error, Tensor) else error(), weights)
             bar.set_postfix({name: values[-1] for name, values in monitor.history.items()}, refresh=False)
             if monitor.exhausted:
                 bar.total = bar.n

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,7 @@ class Weight:
     decays: bool = True
     floor: float = -math.inf
     role: Role = None
-    pace: float = 1.0  # multiplies the learning rate
+    pace: float = 1.0  # multiplies the learning rate; at 0, no gradient is taken
 
     def initial(self, rng: np.random.Generator) -> Floats:
         noise = rng.standard_normal((self.rows, self.cols), np.float32) * np.float32(self.spread)
@@ -61,8 +61,16 @@ class Weights(dict[str, Variable]):
         """Return the weights of one layer or component, without the `prefix` of their names."""
         return Weights({name.removeprefix(prefix): x for name, x in self.items() if name.startswith(prefix)})
 
+    def replaced(self, formulas: Mapping[str, Any]) -> "Weights":
+        return Weights({**self, **formulas})
+
     def arrays(self) -> dict[str, Floats]:
         return {name: variable.value.copy() for name, variable in self.items()}
+
+
+def fixed(rows: int, cols: int, start: ArrayLike = 0.0) -> Weight:
+    """Declare a matrix that is set from the data, not by its gradient."""
+    return Weight(rows, cols, spread=0.0, start=start, pace=0.0)
 
 
 def prefixed(prefix: str, layout: Mapping[str, Weight]) -> dict[str, Weight]:

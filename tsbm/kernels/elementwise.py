@@ -9,7 +9,19 @@ import numpy as np
 
 from tsbm.kernels.functions import exp, kernel, log, mix, normal, softplus, uniform
 from tsbm.kernels.instructions import ADAM_SQUARE_DECAY, LINE, Op
-from tsbm.kernels.simd import Vector, load, load_index, load_number, sqrt, store, store_number, where_less, will_write
+from tsbm.kernels.simd import (
+    SQUARE,
+    Vector,
+    load,
+    load_index,
+    load_number,
+    sqrt,
+    store,
+    store_number,
+    transpose_square,
+    where_less,
+    will_write,
+)
 
 
 @kernel
@@ -98,17 +110,13 @@ def copy(i: Any, top: int, bottom: int, left: int, right: int, step: int) -> Non
 def transpose(i: Any, top: int, bottom: int, left: int, right: int) -> None:
     out, out_stride, x, x_stride = i.out, i.out_stride, i.x, i.x_stride
     for first in range(left, right, LINE):
-        for row in range(top, bottom):
-            for column in range(first, first + LINE if first + LINE < right else right):
+        stop = first + LINE if first + LINE < right else right
+        squared = bottom - (bottom - top) % SQUARE if stop - first == LINE else top
+        for row in range(top, squared, SQUARE):
+            for column in range(first, first + LINE, SQUARE):
+                transpose_square(
+                    x + column * x_stride + 4 * row, x_stride, out + row * out_stride + 4 * column, out_stride
+                )
+        for row in range(squared, bottom):
+            for column in range(first, stop):
                 store_number(out + row * out_stride + 4 * column, load_number(x + column * x_stride + 4 * row))
-
-
-@kernel
-def row_max(i: Any, top: int, bottom: int) -> None:
-    for row in range(top, bottom):
-        x = i.x + row * i.x_stride
-        largest = load_number(x)
-        for column in range(1, i.inner):
-            value = load_number(x + 4 * column)
-            largest = value if value > largest else largest
-        store_number(i.out + row * i.out_stride, largest)

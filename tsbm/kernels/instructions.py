@@ -17,6 +17,7 @@ class Op(IntEnum):
     COPY = auto()  # rows of x, picked by row `step` of the int64 table y if given, to out + step * out_step
     TRANSPOSE = auto()
     ROW_MAX = auto()  # of the `inner` columns of x
+    MULTINOMIAL = auto()  # counts of y draws from the columns, in proportion to x; z is scratch
     MOMENTUM = auto()  # out: weights; alpha x: gradient; y: velocity; beta: decay; rate * *schedule: step
     ADAM = auto()  # the same, with y and z the two moments
     # The rest go element by element.
@@ -35,7 +36,8 @@ class Op(IntEnum):
     UNIFORM = auto()  # in (0, 1); x gives only the shape
 
 
-RANDOM_OPS = (Op.BERNOULLI, Op.NORMAL, Op.UNIFORM)
+RANDOM_OPS = (Op.BERNOULLI, Op.NORMAL, Op.UNIFORM, Op.MULTINOMIAL)
+WHOLE_ROW_OPS = (Op.ROW_MAX, Op.MULTINOMIAL)
 # A block covers whole cache lines of `out`. It adds to `out` unless it is the first to write there.
 BLOCK_FIELDS = ("top", "bottom", "left", "right", "first_k", "stop_k", "adds")
 ADAM_SQUARE_DECAY = 0.999
@@ -45,6 +47,7 @@ _INTEGERS = (
     *("out", "out_stride", "x", "x_stride", "y", "y_stride", "z", "z_stride"),
     *("out_step", "x_step", "schedule"),
     *("blocks", "n_blocks"),  # if any, a product does only these: int64 rows of BLOCK_FIELDS
+    "skipping_depth",  # if not 0, a product skips the zeros of x, this many of its columns at a time
     "salt",  # tells this instruction's random numbers from the others'
     "by_columns",  # threads share out the columns, not the rows
 )

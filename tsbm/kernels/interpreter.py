@@ -13,10 +13,11 @@ from numba import config, typeof, types
 from numpy.typing import NDArray
 
 from tsbm.jit import compiled
-from tsbm.kernels.elementwise import copy, elementwise, row_max, transpose, update
+from tsbm.kernels.elementwise import copy, elementwise, transpose, update
 from tsbm.kernels.functions import kernel, mix
 from tsbm.kernels.instructions import INSTRUCTION, LINE, Op
 from tsbm.kernels.product import product
+from tsbm.kernels.rows import multinomial, row_max
 from tsbm.kernels.threads import COUNTER_BYTES, FLUSH_DENORMALS, finish_share, next_share, swap_denormal_mode
 
 WATCH_SECONDS, REST_SECONDS = 0.1, 0.6
@@ -43,6 +44,8 @@ def _execute(i: Any, step: int, key: np.uint64, share: int, n_threads: int) -> N
         transpose(i, top, bottom, left, right)
     elif i.op == Op.ROW_MAX:
         row_max(i, top, bottom)
+    elif i.op == Op.MULTINOMIAL:
+        multinomial(i, top, bottom, key)
     elif i.op == Op.MOMENTUM or i.op == Op.ADAM:
         update(i, top, bottom, left, right)
     else:

@@ -1,7 +1,7 @@
 """Matrix products, from tiles whose sums stay in vector registers.
 
 At a Boltzmann machine's sizes this beats BLAS: padded rows need no packing, biases are added on the way
-out, and a single row skips its zeros, which are half of a binary layer or more.
+out, and zeros can be skipped, which are half of a binary layer or more.
 """
 
 from collections.abc import Callable, Iterator
@@ -40,7 +40,7 @@ ROW_VECTORS = 12  # sums held while a single row is multiplied
 DEPTH = 192  # rows of y in a block, so that a tile's strip of them stays in the first cache
 HEIGHT = 40 * TILE_ROWS  # rows of x in a block, which stays in the second
 BLOCK_BYTES = 8 * len(BLOCK_FIELDS)
-SCANNED = 64  # entries of a single row that are tested for zero at once
+SCANNED = 64  # entries of a row that are tested for zero at once
 
 
 class _Tile:
@@ -157,11 +157,19 @@ def _even_share(total: int, largest: int) -> int:
 
 
 @kernel
-def _row_product(i: Any, left: int, right: int) -> None:
+def _skipping_product(i: Any, top: int, bottom: int, left: int, right: int) -> None:
+    """Go row by row over a block of y that stays in the cache."""
     while left < right:
         vectors, at = _even_share((right - left + LANES - 1) // LANES, ROW_VECTORS), 4 * left
-        z = i.z + at if i.z else 0
-        _sparse_row(vectors, i.inner, i.x, i.y + at, i.y_stride, i.alpha, i.beta, z, 0, i.out + at, 0)
+        z, z_stride, beta = i.z, i.z_stride, i.beta
+        for k in range(0, i.inner, i.skipping_depth):
+            depth, y = _clip(i.inner - k, 0, i.skipping_depth), i.y + k * i.y_stride + at
+            for row in range(top, bottom):
+                _sparse_row(
+                    vectors, depth, i.x + row * i.x_stride + 4 * k, y, i.y_stride,
+                    i.alpha, beta, z + row * z_stride + at if z else 0, 0, i.out + row * i.out_stride + at, 0,
+                )  # fmt: skip
+            z, z_stride, beta = i.out, i.out_stride, types.float32(1)
         left += vectors * LANES
 
 
@@ -203,8 +211,8 @@ def _clip(value: int, low: int, high: int) -> int:
 
 @kernel
 def product(i: Any, top: int, bottom: int, left: int, right: int) -> None:
-    if i.rows == 1 and i.x_step == 4 and i.n_blocks == 0 and top < bottom:
-        _row_product(i, left, right)
+    if i.skipping_depth:
+        _skipping_product(i, top, bottom, left, right)
         return
     for index in range(i.n_blocks if i.n_blocks else 1):
         part = (top, bottom, left, right, types.int64(0), i.inner, types.boolean(0))

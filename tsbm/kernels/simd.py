@@ -19,6 +19,7 @@ Vector: TypeAlias = Any
 
 FLOAT, WORD, ADDRESS = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 FLOATS, WORDS = ir.VectorType(FLOAT, LINE), ir.VectorType(WORD, LINE)
+SQUARE = 4  # rows and columns that are transposed at once
 FUSE = ("contract",)  # Allows fused multiply-adds; unlike full fast-math, it keeps NaN.
 
 
@@ -129,6 +130,24 @@ from_bits = primitive(floats, words)(lambda b, x: b.bitcast(x, FLOATS))
 from_signed = primitive(floats, words)(lambda b, x: b.sitofp(x, FLOATS))
 sqrt = primitive(floats, floats)(lambda b, x: call(b, f"llvm.sqrt.v{LINE}f32", FLOATS, x))
 absolute = primitive(floats, floats)(lambda b, x: call(b, f"llvm.fabs.v{LINE}f32", FLOATS, x))
+
+
+@primitive(types.void, address, address, address, address)
+def transpose_square(builder: Any, x: Any, x_stride: Any, out: Any, out_stride: Any) -> None:
+    kind, half = ir.VectorType(FLOAT, SQUARE), SQUARE // 2
+
+    def at(base: Any, stride: Any, row: int) -> Any:
+        return builder.add(base, builder.mul(stride, ADDRESS(row)))
+
+    def interleaved(a: Any, b: Any, first: int) -> Any:
+        lanes = [first + lane // 2 + SQUARE * (lane % 2) for lane in range(SQUARE)]
+        return builder.shuffle_vector(a, b, ir.VectorType(WORD, SQUARE)(lanes))
+
+    rows = [read(builder, at(x, x_stride, row), kind) for row in range(SQUARE)]
+    for _ in range(SQUARE.bit_length() - 1):
+        rows = [interleaved(rows[k], rows[k + half], first) for k in range(half) for first in (0, half)]
+    for row, values in enumerate(rows):
+        builder.store(values, pointer(builder, at(out, out_stride, row), kind), align=4)
 
 
 @primitive(floats, floats, floats, floats, floats)

@@ -1,15 +1,16 @@
 """What a user can do with every temporal model."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tsbm.engine.estimator import RandomState, check_choice, check_count, random_generator, random_key
-from tsbm.engine.likelihood import Annealing, Likelihood
+from tsbm.engine.estimator import RandomState, check_count, random_generator
+from tsbm.engine.likelihood import Likelihood
 from tsbm.engine.machine import Machine
+from tsbm.engine.partition import Annealing
 from tsbm.engine.tensors import Floats, Tensor
+from tsbm.engine.units import logits
 from tsbm.engine.weights import Weights
 from tsbm.errors import DivergenceError, TsbmError
 from tsbm.temporal import imputation
@@ -141,19 +142,13 @@ class TemporalModel(TemporalCore):
         First frames are left out, as in `predict`, unless the model has `order` 0. So is a feature that was
         constant in training.
         """
-        check_choice("method", method, ("auto", "ais"))
-        check_count("n_chains", n_chains, least=2)
-        check_count("n_steps", n_steps)
         _, reel = self._read(x, style, inputs)
-        rates = self.rates_.clip(1e-4, 1 - 1e-4)
-        logits, rng = (np.log(rates / (1 - rates)).astype(np.float32), random_generator(self._key(random_state)))
-        result = sequence_likelihood(self, reel, Annealing(n_chains, n_steps, reverse, method == "ais", logits, rng))
+        base = logits(self.rates_) if self.visible == "binary" else None
+        annealing = Annealing(method, n_chains, n_steps, reverse, random_generator(self._key(random_state)))
+        result = sequence_likelihood(self, reel, annealing, base)
         if not np.isfinite(result.value):
             raise DivergenceError(OVERFLOW)
-        # A density on unit scale is thinner in the caller's units.
-        stretch = float(np.log(self.scale_[self.scale_ > 0]).sum())
-        backward = None if result.reverse is None else result.reverse - stretch
-        return replace(result, value=result.value - stretch, reverse=backward)
+        return result.in_units_of(float(np.log(self.scale_[self.scale_ > 0]).sum()))
 
     def impute(self, x: Any, *, style: Any = None, inputs: Any = None) -> Array:
         """Return one (frames, features) sequence with each NaN filled from both sides, and the rest untouched.
@@ -193,9 +188,6 @@ class TemporalModel(TemporalCore):
 
     def _after_training(self, reel: Reel) -> None:
         self.autoregressions_ = {} if self.visible == "binary" else imputation.study(self, reel)
-
-    def _key(self, random_state: RandomState) -> int:
-        return random_key(self.random_state if random_state is None else random_state)
 
     def _as_seed(self, seed: Any) -> Array:
         self._check_fitted()

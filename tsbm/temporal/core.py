@@ -1,6 +1,5 @@
 """The seam between a temporal model and the engine, and `fit`."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
@@ -10,12 +9,12 @@ import numpy as np
 
 from tsbm.engine.estimator import random_generator
 from tsbm.engine.machine import Machine
-from tsbm.engine.tensors import Floats, Tensor, exp
+from tsbm.engine.tensors import Floats, Tensor
 from tsbm.engine.units import Binary, Gaussian, Units
-from tsbm.engine.weights import Weight, Weights, bias
-from tsbm.errors import TsbmError
+from tsbm.engine.weights import Weight, Weights
+from tsbm.errors import TsbmError, about
 from tsbm.temporal.fitting import Fitting, Stage
-from tsbm.temporal.sequences import Array, Scaling, about, as_frames, column_names, in_column_order, named_sequences
+from tsbm.temporal.sequences import Array, Scaling, as_frames, column_names, in_column_order, named_sequences
 from tsbm.temporal.settings import Settings
 from tsbm.temporal.starts import start_from_data
 from tsbm.temporal.styles import Styles, one_for_each
@@ -65,9 +64,6 @@ class TemporalCore(Settings, ABC):
         """Return a 1 x 1 cost that is added to each frame's loss."""
         return None
 
-    def sigma(self, w: Weights) -> Tensor | float:
-        return exp(w.log_sigma) if self.learns_variance else math.sqrt(self.fixed_variance)
-
     def units(self, w: Weights) -> Units:
         return Binary() if self.visible == "binary" else Gaussian(self.sigma(w))
 
@@ -79,13 +75,8 @@ class TemporalCore(Settings, ABC):
         `y` gives each sequence a style: a label, a real vector, or one of those for each frame.
         `inputs` gives each sequence a (frames, k) array of signals that are known in advance.
         """
-        self.check_settings()
-        before = dict(vars(self))
-        try:
+        with self._fitting():
             self._fit(sequences, y, inputs)
-        except BaseException:
-            self.__dict__ = before  # A failed fit leaves the model as it was.
-            raise
         return self
 
     @property
@@ -131,10 +122,7 @@ class TemporalCore(Settings, ABC):
         return Scaling(self.input_mean_, self.input_scale_).apply(rows)
 
     def layout(self) -> dict[str, Weight]:
-        layout = self.declare_weights(self.sizes)
-        if self.learns_variance:
-            layout["log_sigma"] = bias(self.n_features_in_, floor=math.log(self.min_variance) / 2, role="log sigma")
-        return layout
+        return self.declare_weights(self.sizes) | self.sigma_weights(self.n_features_in_)
 
     def _fit(self, sequences: Any, y: Any, inputs: Any) -> None:
         given = named_sequences(sequences)
@@ -187,9 +175,7 @@ class TemporalCore(Settings, ABC):
 
     def _check_fitted(self) -> None:
         super()._check_fitted()
-        declared = {name: (weight.rows, weight.cols) for name, weight in self.layout().items()}
-        if declared != {name: array.shape for name, array in self.weights_.items()}:
-            raise TsbmError("the weights do not have the shapes that the settings call for; fit the model again.")
+        self._check_weights(self.layout(), self.weights_)
 
     def _set_state(self, state: dict[str, Any]) -> None:
         super()._set_state(state)

@@ -1,11 +1,12 @@
 """The conditional RBM (Taylor, Hinton and Roweis, 2006)."""
 
 from tsbm.engine.rbm import RBM, Dense
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Tensor
 from tsbm.engine.units import Units
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.pretraining import Pretrained
-from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

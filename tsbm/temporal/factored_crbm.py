@@ -1,11 +1,12 @@
 """The factored, style-gated conditional RBM (Taylor and Hinton, 2009)."""
 
 from tsbm.engine.rbm import RBM, Factored
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Tensor
 from tsbm.engine.units import Units
 from tsbm.engine.weights import Weight, Weights, bias, projection
 from tsbm.temporal.base import TemporalModel
-from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

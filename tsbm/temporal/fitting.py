@@ -25,7 +25,7 @@ from tsbm.engine.tensors import (
     stacked,
     total,
 )
-from tsbm.engine.training import Monitor, Objective, train
+from tsbm.engine.training import Monitor, Objective, train, usual_epochs
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.scan import Scan
 from tsbm.temporal.windows import Context, Reel, positions_in, stacked_contexts
@@ -33,7 +33,7 @@ from tsbm.temporal.windows import Context, Reel, positions_in, stacked_contexts
 if TYPE_CHECKING:
     from tsbm.temporal.core import TemporalCore
 
-EPOCHS, UPDATES = 100, (3000, 30_000)  # Unless told, train this long, but within these numbers of batches.
+UPDATES = 3000, 30_000
 FEW_ROWS, CHAIN_ROWS = 8, 200
 
 
@@ -70,22 +70,19 @@ class Fitting:
     def run(self, w: Weights, layout: dict[str, Weight]) -> tuple[dict[str, list[float]], int]:
         """Take every stage in turn. Return their histories end to end, and the epoch whose weights are kept."""
         m, best_epoch = self.model, 0
-        n_epochs = m.n_epochs or -(-int(np.clip(EPOCHS * len(self.picks), *UPDATES)) // len(self.picks))
-        patience = max(n_epochs // 5, 5) if isinstance(m.patience, str) else m.patience
+        n_epochs = m.n_epochs or usual_epochs(len(self.picks), UPDATES)
         history: dict[str, list[float]] = {"stage": []}
         for number, stage in enumerate(m.stages()):
             settings = (m.optimizer, m.learning_rate, m.momentum, m.weight_decay, m.schedule)
-            optimizer = Optimizer(*settings, stage.n_epochs or n_epochs, steps_per_epoch=len(self.picks))
-            monitor = Monitor(self._validation(w, stage), patience if stage.is_last else None)
+            optimizer = Optimizer(*settings, stage.n_epochs or n_epochs, steps_per_run=len(self.picks))
+            monitor = Monitor(self._validation(w, stage), m.patience_for(n_epochs) if stage.is_last else None)
             trained = {
                 name: weight for name, weight in layout.items() if stage.weights is None or name in stage.weights
             }
             objective, key = self.objective(w, stage, optimizer.progress), int(self.rng.integers(2**63))
             train(w, trained, objective, self.shuffle, optimizer, monitor, key, stage.title if m.verbose else None)
             best_epoch = len(history["stage"]) + monitor.best_epoch
-            history["stage"] += [number] * len(monitor.history["train_error"])
-            for name, values in monitor.history.items():
-                history.setdefault(name, []).extend(values)
+            monitor.add_to(history, stage=number)
         return history, best_epoch
 
     def some_windows(self, at_most: int, length: int) -> Floats:

@@ -6,12 +6,12 @@ import numpy as np
 
 from tsbm.engine.estimator import check_count
 from tsbm.engine.rbm import RBM, Factored, Links
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Tensor, Variable, side_by_side
 from tsbm.engine.weights import Weight, Weights, projection
 from tsbm.errors import TsbmError
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.crbm import crbm, crbm_weights
-from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 LARGEST_TENSOR = 50_000_000  # entries

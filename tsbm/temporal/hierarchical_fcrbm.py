@@ -6,13 +6,14 @@ import numpy as np
 
 from tsbm.engine.machine import Machine
 from tsbm.engine.rbm import RBM, Dense
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.stack import Stack
 from tsbm.engine.tensors import Tensor, Variable, repeat_rows, rows_of, side_by_side, stacked, total
 from tsbm.engine.units import Binary
 from tsbm.engine.weights import Weight, Weights, bias, prefixed
 from tsbm.temporal.factored_crbm import FactoredCRBM
 from tsbm.temporal.fitting import Stage
-from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

@@ -2,11 +2,12 @@
 
 from tsbm.engine.estimator import check_count
 from tsbm.engine.rbm import RBM
+from tsbm.engine.settings import with_settings
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.crbm import CRBM
 from tsbm.temporal.factored_crbm import FactoredCRBM
-from tsbm.temporal.settings import PAPERS_RECIPE, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

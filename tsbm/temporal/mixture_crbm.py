@@ -1,22 +1,19 @@
 """The implicit mixture of conditional RBMs (Taylor, Sigal, Fleet and Hinton, 2010)."""
 
-import math
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from tsbm.engine.estimator import check_number
-from tsbm.engine.mixture import Mixture
-from tsbm.engine.tensors import Floats, exp, less, row_max, row_sums, square
+from tsbm.engine.mixture import Mixture, cooled, nearest
+from tsbm.engine.settings import Rates, with_settings
+from tsbm.engine.tensors import Floats
 from tsbm.engine.weights import Weight, Weights, bias, prefixed
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.crbm import crbm, crbm_weights
 from tsbm.temporal.fitting import Stage
-from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
-
-COOLING = 10  # The log of the temperature falls by a factor of e this many times during training.
 
 
 @with_settings
@@ -58,7 +55,7 @@ class ImplicitMixtureCRBM(TemporalModel):
         u = joined(context.past, style, context.inputs)
         components = [crbm(w.part(f"{k}."), self.units(w), u) for k in range(self.n_components_)]
         if context.progress and not labels:
-            return Mixture(components, w.level, exp(math.log(self.temperature) * exp(-COOLING * context.progress)))
+            return Mixture(components, w.level, cooled(self.temperature, context.progress))
         return Mixture(components, w.level, shares=labels)
 
     def stages(self) -> list[Stage]:
@@ -70,9 +67,8 @@ class ImplicitMixtureCRBM(TemporalModel):
         return self.init == "data" and not self.styles_
 
     def _by_nearest_centre(self, w: Weights, context: Context) -> Mixture:
-        closeness = context.previous(self.n_features_in_) @ w.centres.T - row_sums(square(w.centres)).T / 2
-        nearest = 1 - less(closeness, row_max(closeness))
-        return replace(self.conditional(w, context), temperature=1.0, shares=nearest / row_sums(nearest))
+        shares = nearest(context.previous(self.n_features_in_), w.centres)
+        return replace(self.conditional(w, context), temperature=1.0, shares=shares)
 
     def style_rows(self, style: Any, n_frames: int) -> Floats:
         if style is None and self.styles_:

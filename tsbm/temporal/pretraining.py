@@ -5,10 +5,10 @@ from typing import Literal
 
 from tsbm.engine.estimator import check_choice
 from tsbm.engine.machine import Machine
+from tsbm.engine.settings import with_settings
 from tsbm.engine.weights import Weights
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.fitting import Stage
-from tsbm.temporal.settings import with_settings
 from tsbm.temporal.windows import Context
 
 STATIC_WEIGHTS = ("W", "a", "b", "log_sigma")

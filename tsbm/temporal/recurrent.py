@@ -1,9 +1,9 @@
 """What the models with a recurrent state share."""
 
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Tensor
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.base import TemporalModel
-from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

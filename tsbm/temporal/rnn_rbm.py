@@ -1,10 +1,11 @@
 """The RNN-RBM (Boulanger-Lewandowski, Bengio and Vincent, 2012)."""
 
 from tsbm.engine.rbm import RBM, Dense
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Tensor, tanh
 from tsbm.engine.weights import Weight, Weights, bias, projection
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import PAPERS_RECIPE, Rates, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

@@ -2,14 +2,13 @@
 
 from tsbm.engine.machine import Annealable
 from tsbm.engine.rbm import RBM, Dense
-from tsbm.engine.spike_slab import SpikeSlab
+from tsbm.engine.settings import Variance, with_settings
+from tsbm.engine.spike_slab import SpikeSlab, spike_slab_weights
 from tsbm.engine.tensors import Tensor, column_sums
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import PAPERS_RECIPE, Variance, with_settings
+from tsbm.temporal.settings import PAPERS_RECIPE
 from tsbm.temporal.windows import Context, Sizes
-
-SLAB_MEAN = 10
 
 
 @with_settings
@@ -38,12 +37,7 @@ class RTRBM(Recurrent):
             "b": bias(self.n_hidden),
             "b_first": bias(self.n_hidden),
         }
-        if self.visible == "spike_slab":
-            # A unit moves the frame by `m W`, but `W` alone must stay small for the variance to be finite.
-            weights["m"] = bias(self.n_hidden, start=SLAB_MEAN)
-            weights["W"] = Weight(n.visible, self.n_hidden, spread=0.01 / SLAB_MEAN, pace=1 / SLAB_MEAN)
-            weights["P"] = Weight(n.visible, self.n_hidden, spread=0.0, floor=0.0, pace=0.03)
-        return weights
+        return weights | (spike_slab_weights(n.visible, self.n_hidden) if self.visible == "spike_slab" else {})
 
     def initial_state(self, w: Weights) -> tuple[Tensor, ...]:
         return (w.b_first,)

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tsbm.engine.likelihood import Annealing, Likelihood, likelihood
+from tsbm.engine.likelihood import Likelihood, likelihood
 from tsbm.engine.machine import Term
+from tsbm.engine.partition import Annealing
 from tsbm.engine.program import evaluate
-from tsbm.engine.tensors import Indices, Tensor, Variable
+from tsbm.engine.tensors import Floats, Indices, Tensor, Variable
 from tsbm.engine.weights import Weights
 from tsbm.errors import TsbmError
 from tsbm.temporal.scan import Scan
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 NO_PAST = "a sequence of one frame has no past to be scored by; give at least two frames."
 
 
-def sequence_likelihood(model: "TemporalCore", reel: Reel, annealing: Annealing) -> Likelihood:
+def sequence_likelihood(model: "TemporalCore", reel: Reel, annealing: Annealing, base: Floats | None) -> Likelihood:
     w, ends = Weights.of(model.weights_), reel.starts + reel.lengths
     positions = positions_in(reel.starts, ends)
     states = Scan(model, w, reel, reel.starts, ends, lambda c, _: c.state).run() if model.initial_state(w) else []
@@ -37,7 +38,7 @@ def sequence_likelihood(model: "TemporalCore", reel: Reel, annealing: Annealing)
         context = Context(past, style and _fixed(style), inputs and _fixed(inputs), state)
         return model.conditional(w, context).terms(_fixed(frame))
 
-    result = likelihood(terms_of, len(scored), annealing)
+    result = likelihood(terms_of, len(scored), annealing, base)
     return replace(result, kind="approximation") if model.filters_approximately else result
 
 

@@ -1,7 +1,6 @@
 """Checks the sequences that a user passes, and brings them to unit scale and back."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +11,6 @@ from tsbm.engine.tensors import Floats
 from tsbm.errors import TsbmError
 
 Array = NDArray[np.floating[Any]]
-
-
-@contextmanager
-def about(name: str) -> Iterator[None]:
-    """Say in any refusal which sequence it is about."""
-    try:
-        yield
-    except TsbmError as error:
-        raise TsbmError(f"{name}: {error}") from None
 
 
 def is_one_sequence(given: Any) -> bool:

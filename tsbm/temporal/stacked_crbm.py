@@ -5,6 +5,7 @@ from functools import partial
 
 from tsbm.engine.machine import Machine
 from tsbm.engine.rbm import RBM
+from tsbm.engine.settings import with_settings
 from tsbm.engine.stack import Stack
 from tsbm.engine.tensors import Tensor, side_by_side
 from tsbm.engine.units import Binary
@@ -12,7 +13,6 @@ from tsbm.engine.weights import Weight, Weights, prefixed
 from tsbm.temporal.base import TemporalModel
 from tsbm.temporal.crbm import crbm, crbm_weights
 from tsbm.temporal.fitting import Stage
-from tsbm.temporal.settings import with_settings
 from tsbm.temporal.windows import Context, Sizes, joined
 
 

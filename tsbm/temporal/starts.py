@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tsbm.engine.mixture import cluster_centres
+from tsbm.engine.units import logits
 from tsbm.engine.weights import Weight, Weights
 from tsbm.temporal.fitting import Fitting
 from tsbm.temporal.sequences import Array
@@ -23,9 +25,8 @@ def start_from_data(model: "TemporalCore", w: Weights, layout: Mapping[str, Weig
     for name in (name for name, role in roles.items() if role == "centres"):
         w[name].value[:] = _slow_clusters(fitting, layout[name].rows)
     if model.visible == "binary":
-        rates = model.rates_.clip(1e-3, 1 - 1e-3)
         for name in (name for name, role in roles.items() if role == "visible bias"):
-            w[name].value[:] = np.log(rates / (1 - rates))
+            w[name].value[:] = logits(model.rates_)
     elif "autoregression" in roles.values():
         windows = fitting.some_windows(WINDOWS, model.order + 1)
         slopes, intercepts, deviations = _own_past_regression(windows, model.history_noise)
@@ -42,13 +43,10 @@ def start_from_data(model: "TemporalCore", w: Weights, layout: Mapping[str, Weig
 
 def _slow_clusters(fitting: Fitting, n_clusters: int) -> Array:
     """Cluster stretches of frames, not single ones, so as to find activities and not phases of a cycle."""
-    from sklearn.cluster import KMeans
-
     means = fitting.stretch_means(CLUSTERED_FRAMES)
-    if len(np.unique(means, axis=0)) < n_clusters:
+    if len(means) < n_clusters:
         return np.resize(fitting.some_windows(n_clusters, 1), (n_clusters, means.shape[1]))
-    clustering = KMeans(n_clusters, n_init=10, random_state=int(fitting.rng.integers(2**31)))
-    return np.asarray(clustering.fit(means).cluster_centers_)
+    return cluster_centres(means, n_clusters, fitting.rng)
 
 
 def _own_past_regression(windows: Array, noise: float) -> tuple[Array, Array, Array]:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from tsbm.engine.estimator import check_number
 from tsbm.engine.program import evaluate
+from tsbm.engine.settings import Rates, Variance, with_settings
 from tsbm.engine.tensors import Indices, Mask, Tensor, Variable, absolute, column_sums, row_sums, sigmoid
 from tsbm.engine.weights import Weight, Weights
 from tsbm.errors import TsbmError
 from tsbm.temporal.rtrbm import RTRBM
-from tsbm.temporal.settings import Rates, Variance, with_settings
 from tsbm.temporal.windows import Sizes
 
 FAINT = -3 / 8  # Links start weak: from a dense start, every group comes to lean on all the others.

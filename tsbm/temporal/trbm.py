@@ -1,11 +1,11 @@
 """The temporal RBM (Sutskever and Hinton, 2007)."""
 
 from tsbm.engine.rbm import RBM, Dense
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Tensor, detach, ones, side_by_side
 from tsbm.engine.weights import Weight, Weights, bias
 from tsbm.temporal.pretraining import Pretrained
 from tsbm.temporal.recurrent import Recurrent
-from tsbm.temporal.settings import Rates, with_settings
 from tsbm.temporal.windows import Context, Sizes
 
 
