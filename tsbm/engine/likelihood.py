@@ -70,7 +70,8 @@ def mixed(terms: Sequence[Term], weights: Doubles, log_shares: Doubles, partitio
     value = logsumexp(parts, axis=0)
     # An error in a partition function acts through the part's share of the case, or else of the whole.
     influence = np.exp(shares if implicit else parts - value)
-    return np.array([value, (influence**2 * variances).sum(axis=0), logsumexp(log_parts(reverse_log_z)[1], axis=0)])
+    reverse = logsumexp(log_parts(reverse_log_z)[1], axis=0)
+    return np.array(np.broadcast_arrays(value, (influence**2 * variances).sum(axis=0), reverse))
 
 
 def likelihood(

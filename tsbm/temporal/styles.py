@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsbm.engine.tensors import Floats
-from tsbm.errors import TsbmError
-from tsbm.temporal.sequences import Array, Scaling, about, as_frames
+from tsbm.errors import TsbmError, about
+from tsbm.temporal.sequences import Array, Scaling, as_frames
 
 Label = str | int
 
