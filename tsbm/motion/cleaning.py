@@ -4,7 +4,7 @@ import numpy as np
 
 from tsbm.datasets import Motion
 from tsbm.errors import TsbmError
-from tsbm.motion.contacts import PLANTED, contacts, soles
+from tsbm.motion.contacts import PLANTED, Touch, soles
 from tsbm.motion.curves import Array, every, frame_step, interpolate, running_mean
 from tsbm.motion.floor import fit_floor, floor_height
 from tsbm.motion.legs import Legs, Limbs
@@ -62,9 +62,9 @@ def _find_contacts(limbs: Limbs, turns: Array, moves: Array, hips: Array, fps: f
         return np.ones(points.shape[:2]), floor
     sampled[..., 1] -= floor_height(floor, sampled[..., ::2])
     pace = running_mean(speeds(interpolate(hips, at)[:, ::2], _CONTACT_FPS), _CONTACT_FPS)
-    found = contacts(sampled[1:], sampled[0].copy(), np.zeros((len(pace), 3)), pace, float(_CONTACT_FPS), limbs.size)
+    found = Touch(limbs, _CONTACT_FPS).weights(sampled, np.zeros((len(at), 3)), np.append(pace[0], pace))
     # Toes dip as they push off, so the lowest points lie under the floor that the soles stand on.
-    if len(heights := sampled[1:, :, :2, 1].min(axis=2)[found > PLANTED]):
+    if len(heights := sampled[:, :, :2, 1].min(axis=2)[found > PLANTED]):
         floor[2] += np.quantile(heights, 0.25)
     middles = np.arange(len(points)) - 0.5
-    return np.column_stack([np.interp(middles, at[1:] - step / 2, foot) for foot in found.T]), floor
+    return np.column_stack([np.interp(middles, at - step / 2, foot) for foot in found.T]), floor

@@ -11,8 +11,10 @@ from tsbm.motion.legs import ANKLE, BALL, HEEL, TIP, TOE, Limbs
 from tsbm.motion.spatial import Vector, add, in_world, ramp, rotate, set_vector, turned, vector
 
 PLANTED = 0.9  # the weight of contact from which a foot counts as planted
-# Speeds in m/s of a sole that is surely down and surely up, each at rest and for each m/s of the figure's own.
-_DOWN, _UP = (0.12, 0.2), (0.35, 0.7)
+# In m/s, at rest and for each m/s of the figure's speed: by how much a sole that is surely down may outrun the usual
+# slip, and by how much more one that is surely up does.
+_DOWN, _UP = (0.04, 0.08), (0.23, 0.5)
+_AT_REST, _SLIP_SECONDS = 0.12, 1.0
 # Heights in metres between which a sole is let go: above the lowest foot, and above the floor.
 _ABOVE_THE_OTHERS, _ABOVE_THE_FLOOR = (0.04, 0.1), (0.12, 0.2)
 
@@ -39,13 +41,30 @@ def soles(limbs: Limbs, turns: Array, moves: Array) -> Array:
     return points
 
 
-@compiled
-def contacts(points: Array, last: Array, travel: Array, speeds: Array, fps: float, size: float) -> Array:
-    """`(frames, legs)` weights from 0 to 1, for the step that ends at each frame of `soles`.
+class Touch:
+    """Tells contacts from `soles` at `fps`, a block of frames at a time."""
 
-    Heights are above the floor. `last` holds the frame before, and is brought up to date. `travel` is how fast
-    the points' origin moves (sideways, forward, turn), and `speeds` is the figure's usual speed.
-    """
+    def __init__(self, limbs: Limbs, fps: float) -> None:
+        self._size, self._fps = limbs.size, float(fps)
+        # The frame before, and how fast the slowest foot usually slips.
+        self._last, self._slip = np.zeros((0, 3, 3)), np.full(1, 0.1 * limbs.size)
+
+    def weights(self, points: Array, travel: Array, speeds: Array) -> Array:
+        """`(frames, legs)` weights from 0 to 1, for the step that ends at each frame. Heights are above the floor.
+
+        `travel` is how fast the points' origin moves (sideways, forward, turn), and `speeds` its usual speed.
+        """
+        is_first = len(self._last) != points.shape[1]
+        if is_first:
+            self._last = points[0].copy()
+        found = _weights(points, travel, speeds, self._last, self._slip, self._fps, self._size)
+        if is_first:
+            found[0] = found[min(1, len(found) - 1)]
+        return found
+
+
+@compiled
+def _weights(points: Array, travel: Array, speeds: Array, last: Array, slip: Array, fps: float, size: float) -> Array:
     n_frames, n_legs = points.shape[:2]
     weights, paces, heights = np.empty((n_frames, n_legs)), np.empty(n_legs), np.empty(n_legs)
     for frame in range(n_frames):
@@ -60,7 +79,10 @@ def contacts(points: Array, last: Array, travel: Array, speeds: Array, fps: floa
                 heights[leg] = min(heights[leg], now[1] / size)
                 set_vector(last[leg], point, now)
             slowest, lowest = min(slowest, paces[leg]), min(lowest, heights[leg])
-        down, up = _DOWN[0] * size + _DOWN[1] * speeds[frame], _UP[0] * size + _UP[1] * speeds[frame]
+        # The truer the motion, the less of each step's start and end need be held.
+        slip[0] += (min(slowest, _AT_REST * size + 0.35 * speeds[frame]) - slip[0]) / (_SLIP_SECONDS * fps + 1)
+        down = _DOWN[0] * size + _DOWN[1] * speeds[frame] + slip[0]
+        up = down + _UP[0] * size + _UP[1] * speeds[frame]
         # What the slowest foot slips is more likely a fault of the travel than a step.
         excused = 0.8 * min(slowest, down)
         for leg in range(n_legs):
@@ -74,10 +96,10 @@ def contacts(points: Array, last: Array, travel: Array, speeds: Array, fps: floa
 
 def belt_speed(poser: Poser, limbs: Limbs, rows: Array, fps: float) -> Array:
     """How fast a gait on the spot would travel, (sideways, forward), if its lowest foot stood still."""
-    if not len(limbs.joints) or len(rows) < 2 or np.hypot(*rows[:, :2].mean(axis=0)) > _DOWN[0] * limbs.size:
+    if not len(limbs.joints) or len(rows) < 2 or np.hypot(*rows[:, :2].mean(axis=0)) > _AT_REST * limbs.size:
         return np.zeros(2)
     points = soles(limbs, *poser.on_the_spot(rows, 0.0)).reshape(len(rows), -1, 3)
     lowest = (points[1:] + points[:-1])[..., 1].argmin(axis=1)
     slips = np.diff(points, axis=0)[np.arange(len(lowest)), lowest, ::2] * fps + rows[1:, :2]
     speed = -np.median(slips, axis=0)
-    return np.asarray(speed * (np.hypot(*speed) > _DOWN[0] * limbs.size))
+    return np.asarray(speed * (np.hypot(*speed) > _AT_REST * limbs.size))

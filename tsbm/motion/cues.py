@@ -4,16 +4,19 @@ Left to itself, a model with a memory of a few frames settles: in one posture, o
 has seen. So it is trained with slow trends as inputs, and in generation those trends are made to wander.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from tsbm.jit import compiled
 from tsbm.motion import rhythm
-from tsbm.motion.curves import Array, ease, running_mean
+from tsbm.motion.curves import Array, running_mean
 from tsbm.motion.features import N_TRAVEL
-from tsbm.motion.gaits import Gaits, Passage
+from tsbm.motion.gaits import Gaits, Passage, blended_cadence
+from tsbm.motion.spatial import ramp
 
 N_GESTURES = 6
 _TREND_SECONDS, _SETTLE_SECONDS = 0.5, 1.5
@@ -21,7 +24,7 @@ _TREND_SECONDS, _SETTLE_SECONDS = 0.5, 1.5
 _TRAVEL_WANDER = (0.0, 0.0, 0.15, 0.02)
 _GESTURE_WANDER = 0.8
 _TRAVEL_WANDER_SECONDS = 2.0
-_N_WAVES = 3
+_N_WAVES, _N_CLOCK = 3, 2 * rhythm.N_HARMONICS
 _FARTHEST = 3.0
 
 
@@ -64,7 +67,7 @@ class Cues:
 
     def of(self, passage: Passage, weights: Array) -> Array:
         """The cues that go with known motion, under `(gaits,)` weights."""
-        return self._spelled(self._of(passage, weights), weights[None])
+        return self._spelled(self._of(passage, weights), weights)
 
     def _of(self, passage: Passage, weights: Array) -> Array:
         gaits, drift = self.gaits, _drift(self.gaits, weights, passage, self.fps)
@@ -81,39 +84,67 @@ class Cues:
 
     def _spelled(self, cues: Array, weights: Array) -> Array:
         """Add the features that the cues suggest, for a model whose style gates nothing cannot tell."""
-        (used,) = weights.any(axis=0).nonzero()
-        meant = (weights.T[used, :, None] * (cues @ self._meanings[used])).sum(axis=0)
-        return np.concatenate([cues, meant], axis=1)
+        return np.hstack([cues, cues @ np.tensordot(weights, self._meanings, 1)])
 
 
 class Wandering:
     """The cues of new motion, a block at a time. Those of `past` are `known`, and the trends set out from theirs."""
 
     def __init__(self, cues: Cues, past: Passage, weights: Array, random: np.random.Generator) -> None:
-        known = cues._of(past, weights)
-        self._cues, self._start = cues, known[-1, 2 * rhythm.N_HARMONICS :]
-        self.known = self._finished(known, weights[None])
-        self._sizes = np.append(_TRAVEL_WANDER, [_GESTURE_WANDER] * N_GESTURES) * np.sqrt(2 / _N_WAVES)
+        self.known = cues.of(past, weights).clip(*cues.limits)
+        sizes = np.append(_TRAVEL_WANDER, [_GESTURE_WANDER] * N_GESTURES) * np.sqrt(2 / _N_WAVES)
         # Each trend is a few slow waves of unrelated lengths, so it never repeats.
-        bands = (np.arange(_N_WAVES) + random.uniform(size=(len(self._sizes), _N_WAVES))) / _N_WAVES
-        self._rates, self._offsets = 0.3 + 2.7 * bands, random.uniform(0, 2 * np.pi, bands.shape)
-        self._tempos = np.full((len(cues.tempos), len(self._sizes)), 1 / (_TRAVEL_WANDER_SECONDS * cues.fps))
-        self._tempos[:, -N_GESTURES:] = cues.tempos[:, None]
-        self._progress, self._phase, self._n_made = np.zeros(len(self._sizes)), past.phases[-1], 0
+        bands = (np.arange(_N_WAVES)[:, None] + random.uniform(size=(_N_WAVES, len(sizes)))) / _N_WAVES
+        start = self.known[-1, _N_CLOCK : _N_CLOCK + len(sizes)]
+        waves = 0.3 + 2.7 * bands, random.uniform(0, 2 * np.pi, bands.shape), sizes, start
+        gaits = cues.gaits.strides, cues.tempos, cues._meanings, cues.limits
+        self._parts = (*waves, *gaits, np.array([past.phases[-1], 0.0]), cues.fps)
 
-    def take(self, weights: Array, cadences: Array) -> tuple[Array, Array]:
-        """The cues and the phases of the next frames, which have `(frames, gaits)` weights."""
-        progress = self._progress + (weights @ self._tempos).cumsum(axis=0)
-        trends = np.sin(progress[..., None] * self._rates + self._offsets).sum(axis=2) * self._sizes
-        if self._n_made < (settled := _SETTLE_SECONDS * self._cues.fps):
-            trends += (1 - ease((self._n_made + np.arange(len(weights))) / settled))[:, None] * (self._start - trends)
-        phases = self._phase + (cadences * (1 + trends[:, N_TRAVEL])).cumsum()
-        self._progress, self._phase, self._n_made = progress[-1], phases[-1], self._n_made + len(weights)
-        return self._finished(np.concatenate([rhythm.harmonics(phases), trends], axis=1), weights), phases
+    def take(self, weights: Array, inner: Array) -> tuple[Array, Array]:
+        """The cues and the phases of frames with `(frames, gaits)` weights, and those `within` the gaits."""
+        return _wander(weights, inner, *self._parts)
 
-    def _finished(self, cues: Array, weights: Array) -> Array:
-        low, high = self._cues.limits
-        return np.asarray(np.minimum(np.maximum(self._cues._spelled(cues, weights), low), high))
+
+@compiled
+def _wander(
+    weights: Array,
+    inner: Array,
+    rates: Array,
+    angles: Array,
+    sizes: Array,
+    start: Array,
+    strides: Array,
+    tempos: Array,
+    meanings: Array,
+    limits: Array,
+    clock: Array,
+    fps: float,
+) -> tuple[Array, Array]:
+    """Advance the waves' `angles` and the `clock`, which holds the phase and the seconds so far."""
+    cues, phases, n_own = np.zeros((len(weights), limits.shape[1])), np.empty(len(weights)), meanings.shape[1]
+    for frame in range(len(weights)):
+        row, tempo = cues[frame], 0.0
+        for gait in range(len(tempos)):
+            tempo += inner[frame, gait] * tempos[gait]
+        settled = ramp(clock[1], 0.0, _SETTLE_SECONDS)
+        for trend in range(len(sizes)):
+            row[_N_CLOCK + trend] = (1 - settled) * start[trend]
+            for wave in range(_N_WAVES):
+                angles[wave, trend] += rates[wave, trend] * (
+                    tempo if trend > N_TRAVEL else 1 / _TRAVEL_WANDER_SECONDS / fps
+                )
+                row[_N_CLOCK + trend] += settled * sizes[trend] * math.sin(angles[wave, trend])
+        clock[0] += blended_cadence(strides, weights[frame]) * (1 + row[_N_CLOCK + N_TRAVEL])
+        phases[frame], clock[1] = clock[0], clock[1] + 1 / fps
+        for at in range(_N_CLOCK // 2):
+            row[at], row[_N_CLOCK // 2 + at] = math.cos((at + 1) * clock[0]), math.sin((at + 1) * clock[0])
+        for gait in range(len(tempos)):
+            for cue in range(n_own if inner[frame, gait] else 0):
+                for feature in range(meanings.shape[2]):
+                    row[n_own + feature] += inner[frame, gait] * row[cue] * meanings[gait, cue, feature]
+        for cue in range(len(row)):
+            row[cue] = min(max(row[cue], limits[0, cue]), limits[1, cue])
+    return cues, phases
 
 
 def _drift(gaits: Gaits, weights: Array, passage: Passage, fps: float) -> Array:

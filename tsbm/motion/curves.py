@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tsbm.jit import compiled
+
 Array = NDArray[np.float64]
 
 
@@ -17,11 +19,23 @@ def interpolate(frames: Array, at: Array) -> Array:
     whole = np.rint(at)
     if len(frames) == 1 or np.abs(at - whole).max(initial=0.0) < 1e-6:
         return np.take(frames, whole.astype(int), axis=0, mode="clip")
-    padded = np.concatenate([2 * frames[:1] - frames[1:2], frames, 2 * frames[-1:] - frames[-2:-1]])
-    left = np.clip(np.floor(at).astype(int), 0, len(frames) - 2)
-    t = (at - left).reshape(-1, *[1] * (frames.ndim - 1))
-    a, b, c, d = (padded[left + shift] for shift in range(4))
-    return np.asarray(b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))))
+    flat = np.ascontiguousarray(frames, dtype=np.float64).reshape(len(frames), -1)
+    return spline(flat, np.array(at, dtype=np.float64)).reshape(len(at), *frames.shape[1:])
+
+
+@compiled
+def spline(rows: Array, at: Array) -> Array:
+    """`interpolate` for two or more rows of numbers. The line through each end's two rows carries on beyond it."""
+    values, last = np.empty((len(at), rows.shape[1])), len(rows) - 2
+    for frame in range(len(at)):
+        left = min(max(int(at[frame]), 0), last)
+        t = at[frame] - left
+        for column in range(rows.shape[1]):
+            b, c = rows[left, column], rows[left + 1, column]
+            a = rows[left - 1, column] if left else 2 * b - c
+            d = rows[left + 2, column] if left < last else 2 * c - b
+            values[frame, column] = b + 0.5 * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)))
+    return values
 
 
 def frame_step(fps: float, new_fps: float) -> float:

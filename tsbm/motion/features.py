@@ -10,15 +10,15 @@ from tsbm.datasets import Motion
 from tsbm.datasets import rotations as quat
 from tsbm.errors import TsbmError
 from tsbm.jit import compiled
-from tsbm.motion import spatial
 from tsbm.motion.curves import Array, every, frame_step, interpolate
 from tsbm.motion.floor import fit_floor, floor_height
 from tsbm.motion.joint_axes import mean_rotations
 from tsbm.motion.rig import Body, Rig, shortest_arc, thinned
+from tsbm.motion.spatial import UP, Tree, about, add, multiply, put, quaternion, set_quaternion, set_vector, vector
 
 N_TRAVEL = 3
 _TRAVEL_NAMES = ("sideways", "forward", "turn")
-_UP = np.array([0.0, 1.0, 0.0])
+_UP = np.array(UP)
 # Radians or metres: files round their numbers to less than this.
 _CONSTANT = 1e-5
 # Differences too small to see: of a joint's place in metres, and of speed and turn rate.
@@ -203,14 +203,15 @@ class Poser:
 
     def __init__(self, features: PoseFeatures, anchor: Anchor) -> None:
         self._tree, self._centres = features.rig.tree(features.turner), features.centres
-        self._basis, self._rest, self._bones = features.basis.T.copy(), anchor.rest, anchor.body.bones
+        self._rest, self._bones = anchor.rest.reshape(-1, 3), anchor.body.bones
+        # Each column moves one triple of channels, along one axis.
+        self._triples = features._triples
+        self._axes = features.basis.reshape(len(self._rest), 3, -1)[self._triples, :, np.arange(len(self._triples))]
 
     def at(self, rows: Array, places: Array) -> tuple[Array, Array]:
         """The poses at `(frames, 4)` places: x, z, heading and the floor's height. Travel in `rows` is ignored."""
-        channels = (self._rest + rows[:, N_TRAVEL:] @ self._basis).reshape(len(rows), -1, 3)
-        turns, moves = np.empty((len(rows), *self._centres.shape)), np.empty((len(rows), *self._bones.shape))
-        _pose(self._tree, self._centres, self._bones, channels, places, turns, moves)
-        return turns, moves
+        parts = self._tree, self._centres, self._bones, self._rest, self._triples, self._axes
+        return _pose(*parts, np.ascontiguousarray(rows, np.float64), places)
 
     def on_the_spot(self, rows: Array, floor: float) -> tuple[Array, Array]:
         """The poses over the origin, facing ahead, on a floor of this height."""
@@ -221,22 +222,24 @@ class Poser:
 
 @compiled
 def _pose(
-    tree: spatial.Tree, centres: Array, bones: Array, channels: Array, places: Array, turns: Array, moves: Array
-) -> None:
-    count = len(centres)
-    for frame in range(len(channels)):
-        own, rotations, translations = channels[frame], turns[frame], moves[frame]
+    tree: Tree, centres: Array, bones: Array, rest: Array, triples: Any, axes: Array, rows: Array, places: Array
+) -> tuple[Array, Array]:
+    count, own = len(centres), np.empty(rest.shape)
+    turns, moves = np.empty((len(rows), count, 4)), np.empty((len(rows), count, 3))
+    for frame in range(len(rows)):
+        for triple in range(len(rest)):
+            set_vector(own, triple, vector(rest, triple))
+        for column, triple in enumerate(triples):
+            set_vector(own, triple, add(vector(own, triple), vector(axes, column), rows[frame, N_TRAVEL + column]))
+        rotations, translations = turns[frame], moves[frame]
         for joint in range(count):
-            from_centre = spatial.about(spatial.vector(own, joint), 1.0)
-            spatial.set_quaternion(rotations, joint, spatial.multiply(spatial.quaternion(centres, joint), from_centre))
-            move = spatial.add(spatial.vector(bones, joint), spatial.vector(own, count + joint), 1.0)
-            spatial.set_vector(translations, joint, move)
+            set_quaternion(rotations, joint, multiply(quaternion(centres, joint), about(vector(own, joint), 1.0)))
+            set_vector(translations, joint, add(vector(bones, joint), vector(own, count + joint), 1.0))
         x, z, heading, floor = places[frame]
-        lean = spatial.multiply(
-            spatial.about(spatial.vector(own, tree.turner), 1.0), spatial.quaternion(centres, tree.turner)
-        )
-        facing = spatial.multiply(spatial.about(spatial.UP, heading), lean)
-        spatial.put(tree, rotations, translations, facing, (x, floor + own[count + tree.hips, 1], z))
+        lean = multiply(about(vector(own, tree.turner), 1.0), quaternion(centres, tree.turner))
+        hips = x, floor + own[count + tree.hips, 1], z
+        put(tree, rotations, translations, multiply(about(UP, heading), lean), hips)
+    return turns, moves
 
 
 def travelled(rows: Array, place: Array, fps: float) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tsbm.jit import compiled
 from tsbm.motion import rhythm
 from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.features import PoseFeatures
@@ -37,6 +38,17 @@ def within(weights: Array) -> Array:
         return weights
     inner = np.maximum(weights, 0)
     return np.asarray(inner / inner.sum(axis=-1, keepdims=True))
+
+
+@compiled
+def blended_cadence(strides: Array, weights: Array) -> float:
+    """Speeds and strides blend, and the cadence follows from them."""
+    speed = stride = 0.0
+    slowest = shortest = np.inf
+    for gait in range(len(weights)):
+        speed, stride = speed + weights[gait] * strides[gait, 0], stride + weights[gait] * strides[gait, 1]
+        slowest, shortest = min(slowest, strides[gait, 0]), min(shortest, strides[gait, 1])
+    return max(speed, slowest / 3) / max(stride, shortest / 3)
 
 
 def split_by_pace(pieces: list[Piece], styles: list[str]) -> list[list[Piece]]:
@@ -138,10 +150,14 @@ class Gaits:
 
     def restore(self, standardised: Array, weights: Array) -> Array:
         """The inverse of `standardise`, kept near the trained range: what never moved in a gait stays put."""
-        low, high = weights @ self.lowest, weights @ self.highest
-        margin = (high - low) / 4
-        rows = weights @ self.means + standardised * (weights @ self.scales)
-        return np.asarray(np.minimum(np.maximum(rows, low - margin), high + margin))
+        ranges = (weights @ self._ranges).reshape(*weights.shape[:-1], 4, -1)
+        rows = ranges[..., 0, :] + standardised * ranges[..., 1, :]
+        return np.asarray(np.minimum(np.maximum(rows, ranges[..., 2, :]), ranges[..., 3, :]))
+
+    @cached_property
+    def _ranges(self) -> Array:
+        margins = (self.highest - self.lowest) / 4
+        return np.hstack([self.means, self.scales, self.lowest - margins, self.highest + margins])
 
     def resemblance(self, rows: Array, pace: float) -> Array:
         """How like each gait some `(frames, features)` are. Heavy tails forgive a few unfamiliar joints."""
@@ -156,14 +172,14 @@ class Gaits:
         return np.array([self.only(gait) for gait in np.where(own, scores, -np.inf).argmax(axis=1)])
 
     @cached_property
-    def _strides(self) -> Array:
+    def strides(self) -> Array:
+        """Each gait's speed and stride, which `blended_cadence` takes."""
         speeds = np.hypot(*self.means[:, :2].T) + _CRAWL
         return np.column_stack([speeds, speeds / np.maximum(self.cadences, _SLOWEST_CADENCE)])
 
-    def cadence(self, weights: Array) -> Array:
-        """Radians of phase a frame under `(..., gaits)` weights. Speeds and strides blend, and it follows."""
-        blended = np.maximum(weights @ self._strides, self._strides.min(axis=0) / 3)
-        return np.asarray(blended[..., 0] / blended[..., 1])
+    def cadence(self, weights: Array) -> float:
+        """Radians of phase a frame under `(gaits,)` weights."""
+        return blended_cadence(self.strides, np.array(weights, dtype=np.float64))
 
     def phases_until(self, weights: Array, last: float | Array, n_frames: int) -> Array:
         """The `(..., n_frames)` phases that end at `last`, at the cadence of `(gaits,)` weights."""

@@ -42,6 +42,8 @@ FOOT = np.dtype(
         ("known", np.bool_),
         ("offset", complex),
         ("yaw", float),
+        ("press", float),
+        ("height", float),
         ("sole", complex, 3),
         ("rotation", float, 4),
         ("ankle", float, 3),
@@ -57,8 +59,8 @@ STEP = np.dtype(
     + [(name, float) for name in ("turned", "lift", "lean", "stretch", "vigour", "strength")]
 )
 
-_RELEASE_RATE = 10.0  # a second
-_PIVOT, _CLEARANCE, _TOE_GIVE, _CORNER = 0.008, 0.008, 0.03, 0.008  # metres
+_RELEASE_RATE, _PRESS_RATE = 10.0, 12.0  # a second
+_PIVOT, _CLEARANCE, _TOE_GIVE = 0.008, 0.008, 0.03  # metres
 # A foot gives way between these offsets in metres, and these turns in radians.
 _OFFSET_LIMITS, _YAW_LIMITS = (0.2, 0.35), (0.45, 0.8)
 _NEARLY_FLAT = 0.14  # radians
@@ -94,11 +96,8 @@ def plant(
             (foot.ankle[0], foot.ankle[1], foot.ankle[2]),
             (foot.aim[0], foot.aim[1], foot.aim[2], foot.aim[3]),
         )
-        rise -= (
-            2
-            * weights[leg] ** 2
-            * reach(limbs, leg, turns, moves, target, aim, _KNEE_FOLLOWS * foot.yaw, step.strength)
-        )
+        missed = reach(limbs, leg, turns, moves, target, aim, _KNEE_FOLLOWS * foot.yaw, step.strength)
+        rise -= 0.5 * weights[leg] ** 2 * missed
         bend_toes(limbs, leg, turns, moves, _level(floor, target), step.strength)
     return pull / max(total, 1.0), rise / max(total, 1.0)
 
@@ -146,12 +145,15 @@ def _aim(
         rotate(twist, add(sole[1], ankle, -1.0)),
         rotate(twist, add(sole[2], ankle, -1.0)),
     )
+    points, lowest = (heel, ball, tip), min(heel[1], ball[1], tip[1])
+    # Toes that can bend may reach a little below the floor: they are bent afterwards.
     give = _TOE_GIVE * size * dot(vector(own, TOE_AXIS), vector(own, TOE_AXIS))
-    points = heel, ball, add(tip, UP, give)
-    lowest = -rounded_max(-heel[1], -min(ball[1], tip[1] + give), _CORNER * size)
+    firm, above = min(heel[1], ball[1], tip[1] + give), ankle[1] + step.lift - _level(floor, ankle)
+    height = max(above + lowest, 0.0) + min(above + firm, 0.0)
+    ground = height - above
     locking, total = 0j, 0.0
     for at in range(3):
-        share = math.exp((lowest - points[at][1]) / (_PIVOT * size))
+        share = math.exp(min(ground - points[at][1], 0.0) / (_PIVOT * size))
         was = turned(foot.sole[at], -step.turned) - step.moved
         locking, total = locking + share * (was - place - complex(points[at][0], points[at][2])), total + share
     locking /= total
@@ -161,9 +163,13 @@ def _aim(
     for at in range(3):
         foot.sole[at] = place + complex(points[at][0], points[at][2])
 
-    height = ankle[1] + step.lift + lowest - _level(floor, ankle)
-    wanted = (1 - contact**2) * rounded_max(height, _CLEARANCE * size * step.vigour, 0.02 * size)
-    target = place.real, ankle[1] + step.lift + step.strength * (wanted - height), place.imag
+    # A foot that stops above the floor is pressed down onto it gently, and one in the air is kept clear of it.
+    resting = max(min(foot.height * math.exp(-_PRESS_RATE * seconds), height + foot.press), 0.0)
+    foot.press = held * min(resting - height, 0.0) + (1 - held) * fading * foot.press
+    foot.height = rounded_max(
+        height + foot.press, _CLEARANCE * size * step.vigour * (1 - contact), 0.02 * size * (1 - contact)
+    )
+    target = place.real, ankle[1] + step.lift + step.strength * (foot.height - height), place.imag
     aim = multiply(twist, rotation)
     for at in range(3):
         foot.ankle[at] = target[at]

@@ -60,7 +60,10 @@ def reach(
     slack = 2 - (dot(wanted, wanted) - dot(thigh, thigh) - dot(shin, shin) - 2 * mean) / (swing + 1e-12)
     locked = max(straight, 0.0)
     slack -= 4 * (1 - math.cos(locked)) * strength
-    slack = min((slack + math.hypot(slack, strength * _SOFT_KNEE**2)) / 2, 2 - 2 * math.cos(_TIGHTEST_KNEE))
+    slack = (slack + math.hypot(slack, strength * _SOFT_KNEE**2)) / 2
+    # Nor is a bent knee pulled straight.
+    own_slack = 2 - 2 * math.cos(min(straight, 0.0))
+    slack = min(rounded_max(slack, 0.3 * own_slack, 0.6 * own_slack), 2 - 2 * math.cos(_TIGHTEST_KNEE))
     bend = about(axis, straight + math.acos(1 - slack / 2) - 2 * locked * (1 - strength))
     set_quaternion(turns, knee, multiply(quaternion(turns, knee), bend))
 

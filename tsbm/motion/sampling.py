@@ -35,7 +35,7 @@ class Sampler:
 
     def _draw(self, weights: Array) -> tuple[Array, Array]:
         inner = within(weights)
-        cues, phases = self._cues.take(inner, self._gaits.cadence(weights))
+        cues, phases = self._cues.take(weights, inner)
         rows = self._gaits.restore(self._stream.steps(inner, cues), inner)
         return (rows if inner is weights else rows + self._beyond(weights, inner, phases)), phases
 
@@ -45,7 +45,7 @@ class Sampler:
 
     def cycles(self, weights: Array, seconds: float) -> Array:
         """Whole cycles from phase 0, lasting about `seconds`, whose last rows lead into their first."""
-        period = 2 * math.pi / float(self._gaits.cadence(weights))
+        period = 2 * math.pi / self._gaits.cadence(weights)
         is_cyclic, wanted = period < _LONGEST_CYCLE_SECONDS * self._fps, seconds * self._fps
         n_cycles, lead = max(1, round(wanted / period)), round(2 * _SEAM_SECONDS * self._fps)
         n_rows = lead + int(1.1 * (n_cycles + 2) * period if is_cyclic else wanted) + 4

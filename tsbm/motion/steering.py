@@ -113,7 +113,7 @@ class Steering:
 
     def pace(self, weights: Array) -> float:
         """The speed that a mix of gaits comes to under what is asked."""
-        traits = weights @ self._traits
+        traits = (weights @ self._traits).tolist()
         own = math.hypot(traits[0], traits[1])
         return own if self.speed is None else min(self.speed, own * _room(own, traits[-1], self._size) * _QUICKEST)
 

@@ -178,6 +178,11 @@ class MotionStream:
             x, z, heading = state["place"].real, state["place"].imag, state["course"]
         return float(x / self._steering.scale), float(z / self._steering.scale), math.degrees(heading)
 
+    @property
+    def speed(self) -> float:
+        """The speed in m/s that it is making for: the one asked, after any clamp, or else the style's own."""
+        return self._steering.pace(self._weights.target) / self._steering.scale
+
     def seconds_of_path(self) -> float:
         """How long the path takes: once round, or to a stop at its end."""
         route, pace = self._steering.route, self._steering.pace(self._weights.target)
@@ -225,9 +230,8 @@ class MotionStream:
         """The next frames' channel values, mixes of style, and contacts."""
         weights = self._weights.take(n_frames)
         orders, tempos = self._steering.orders(weights, self._is_steered)
-        rows, orders[:, :N_TRAVEL], down = self._playback.take(
-            weights, orders[:, travel.VIGOUR], tempos * self._advance
-        )
+        rows, down = self._playback.take(weights, orders[:, travel.VIGOUR].copy(), tempos * self._advance)
+        orders[:, :N_TRAVEL] = rows[:, :N_TRAVEL]
         turns, moves = self._poser.on_the_spot(rows, self._floor)
         mode = travel.IN_PLACE if self._in_place else travel.STEERED if self._is_steered else travel.FREE
         self._traveller.go(turns, moves, down, orders, mode, self._origin)

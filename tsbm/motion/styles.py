@@ -34,22 +34,22 @@ class Names:
 
     def read(self, blend: Any) -> tuple[Array, str | None]:
         """The mix that a name or a `{name: weight}` asks for, and what to say if it is not quite that."""
-        if np.ndim(np.asarray(blend, dtype=object)):
+        if isinstance(blend, list | tuple | np.ndarray):
             raise TsbmError(
                 f"Cannot read the style {blend!r}; give a name, a blend such as {{{self.names[0]!r}: 0.7, ...}} "
                 f"or, to generate, a timeline such as [(0, {self.names[0]!r}), (8, ...)]."
             )
-        weights = np.zeros(len(self.names))
+        weights = [0.0] * len(self.names)
         for name, weight in blend.items() if isinstance(blend, Mapping) else [(blend, 1.0)]:
             if str(name) not in self.names:
                 raise TsbmError(f"Unknown style {str(name)!r}; this model knows {', '.join(self.names)}.")
             if not is_amount(weight):
                 raise TsbmError(f"Style {name!r} has the weight {weight!r}; give a number, zero or more.")
-            weights[self.names.index(str(name))] += weight
-        if not weights.any():
+            weights[self.names.index(str(name))] += float(weight)
+        if not (most := max(weights)):
             raise TsbmError("The blend has no weight above zero; give at least one style a positive weight.")
-        weights /= weights.max()
-        return weights / weights.sum(), None
+        shares = [weight / most for weight in weights]
+        return np.array(shares) / sum(shares), None
 
     def weights(self, mix: Array) -> Array:
         """The `(styles,)` weights of a mix, which sum to 1."""
@@ -62,7 +62,7 @@ class Names:
 
     def label(self, mixes: Array) -> str | None:
         """What to call motion with these `(frames, axes)` mixes."""
-        (used,) = mixes.any(axis=0).nonzero()
+        (used,) = (mixes[0] if len(mixes) == 1 else mixes.any(axis=0)).nonzero()
         return self.names[used[0]] if len(used) == 1 else None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tsbm.errors import TsbmError
+from tsbm.jit import compiled
 from tsbm.motion.curves import Array, ease
 
 logger = logging.getLogger("tsbm")
@@ -16,7 +17,7 @@ logger = logging.getLogger("tsbm")
 
 def is_number(value: object) -> bool:
     """Whether `value` is a finite number."""
-    return isinstance(value, Real) and math.isfinite(value)
+    return isinstance(value, (float, int, Real)) and math.isfinite(value)
 
 
 def is_amount(value: Any) -> bool:
@@ -58,20 +59,33 @@ class Easing:
     def __init__(self, value: Array, n_frames: float) -> None:
         self.target = value
         self._rest = 1 - ease(np.arange(math.ceil(n_frames) + 1) / n_frames)
-        # What each of the coming frames still lacks of the target.
-        self._lacking = np.zeros((0, len(value)))
+        # What each of the coming frames still lacks of the target, in a ring that starts at row `_now`.
+        self._lacking, self._now = np.zeros((len(self._rest), len(value))), 0
 
     def aim(self, target: Array) -> None:
         """Set out toward `target` from the next frame on."""
-        if (target != self.target).any():
-            lacking = self._rest[:, None] * (target - self.target)
-            lacking[: len(self._lacking)] += self._lacking
-            self.target, self._lacking = target, lacking
+        _spread(self._lacking, self._now, self._rest, target - self.target)
+        self.target = target
 
     def take(self, n_frames: int) -> Array:
         """The next `(n_frames, size)` values."""
-        values = self.target[None].repeat(n_frames, axis=0)
-        if len(self._lacking):
-            values[: len(self._lacking)] -= self._lacking[:n_frames]
-            self._lacking = self._lacking[n_frames:]
+        values = _collect(self._lacking, self._now, self.target, n_frames)
+        self._now = (self._now + n_frames) % len(self._rest)
         return values
+
+
+@compiled
+def _spread(lacking: Array, now: int, rest: Array, change: Array) -> None:
+    for column in range(len(change)):
+        for ahead in range(len(rest) if change[column] else 0):
+            lacking[(now + ahead) % len(rest), column] += rest[ahead] * change[column]
+
+
+@compiled
+def _collect(lacking: Array, now: int, target: Array, n_frames: int) -> Array:
+    values = np.empty((n_frames, len(target)))
+    for frame in range(n_frames):
+        row = (now + frame) % len(lacking)
+        for column in range(len(target)):
+            values[frame, column], lacking[row, column] = target[column] - lacking[row, column], 0.0
+    return values

@@ -24,14 +24,14 @@ FREE, STEERED, IN_PLACE = range(3)
 
 # The heading is a smooth `course` plus the hips' `sway` about it. `trim` lengthens steps to keep up, and `haste`
 # and `crab` are the lasting parts of the corrections to stride and course. `slip` and `rising` are the hips'
-# velocity after the feet.
+# velocity after the feet, and `lag` is how far the planted feet usually are from the pose's.
 _STATE = np.dtype(
-    [(name, complex) for name in ("place", "slip")]
+    [(name, complex) for name in ("place", "slip", "lag")]
     + [(name, float) for name in ("course", "sway", "turning", "trim", "haste", "crab", "tilt", "rising", "age")]
 )
 
 SWAY_SECONDS = 1.0
-_ONSET_SECONDS = 0.4
+_ONSET_SECONDS, _LAG_SECONDS = 0.4, 0.6
 # How briskly the hips follow the feet, over the ground and in height, in radians a second.
 _FOLLOWING, _RISING = 8.0, 6.0
 _FASTEST_TURN = math.radians(150)
@@ -101,7 +101,9 @@ def _go(
 
         if len(feet):
             pull, rise = plant(limbs, feet, step, contacts[frame], turns[frame], moves[frame], floor, seconds)
-            pull *= order[FOLLOW] if mode == FREE else 1.0
+            # Feet are held a little early and let go a little late. To follow that would slow the figure down.
+            state.lag += (pull - state.lag) * _share(seconds, _LAG_SECONDS)
+            pull = (pull - state.lag) * (order[FOLLOW] if mode == FREE else 1.0)
             state.slip = (state.slip + _FOLLOWING**2 * seconds * pull) / (1 + _FOLLOWING * seconds) ** 2
             state.rising = (state.rising + _RISING**2 * seconds * rise) / (1 + _RISING * seconds) ** 2
 

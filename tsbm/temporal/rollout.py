@@ -88,8 +88,9 @@ class Stream:
         self._model, self._seed, self._draw, self._key = model, seed, draw, key
         self._style = None if style is None else model.style_rows(style, 1)
         self._seed_inputs = None if inputs is None else model.input_rows(inputs, len(seed))
-        self._input_scaling = Scaling(model.input_mean_, model.input_scale_)
-        self._style_scaling = Scaling(model.style_mean_, model.style_scale_)
+        # What `Scaling.apply` multiplies by, worked out once.
+        scalings = Scaling(model.style_mean_, model.style_scale_), Scaling(model.input_mean_, model.input_scale_)
+        self._style_gain, self._input_gain = (scaling.apply(scaling.mean + 1) for scaling in scalings)
         self._rollout: Rollout | None = None
 
     def step(self, style: Any = None, inputs: Any = None) -> Array:
@@ -102,19 +103,21 @@ class Stream:
 
     def steps(self, style: Array, inputs: Array) -> Array:
         """Return a frame for each row of numeric `style` and `inputs`. For speed, neither is checked."""
-        return self._run(self._style_scaling.apply(style), self._input_scaling.apply(inputs))
+        model = self._model
+        return self._run(
+            (style - model.style_mean_) * self._style_gain, (inputs - model.input_mean_) * self._input_gain
+        )
 
-    def _run(self, style: Floats, inputs: Floats) -> Array:
+    def _run(self, style: Any, inputs: Any) -> Array:
         model, seed = self._model, self._seed
         if self._rollout is None:  # What was not given for the seed is taken from the first frame.
             before = inputs[:1].repeat(len(seed), axis=0) if self._seed_inputs is None else self._seed_inputs
             track = Track(model.scaling.apply(seed), style[:1].repeat(len(seed), axis=0), before)
             self._rollout = Rollout(model, track, self._draw, 1, _STREAM_BLOCK, self._key)
-        frames = np.empty((len(style), seed.shape[1]), np.float32)
-        for start in range(0, len(style), _STREAM_BLOCK):
-            block = slice(start, start + _STREAM_BLOCK)
-            frames[block] = self._rollout.run(style[block], inputs[block])[:, 0]
-        return model.scaling.undo(frames, like=seed)
+        if len(style) > _STREAM_BLOCK:
+            blocks = (slice(start, start + _STREAM_BLOCK) for start in range(0, len(style), _STREAM_BLOCK))
+            return np.concatenate([self._run(style[block], inputs[block]) for block in blocks])
+        return model.scaling.undo(self._rollout.run(style, inputs)[:, 0], like=seed)
 
     def __iter__(self) -> Iterator[Array]:
         while True:
