@@ -9,7 +9,7 @@ import numpy as np
 from tsbm.engine.estimator import check_count, check_number
 from tsbm.engine.rbm import Dense, Links, Scaled
 from tsbm.engine.settings import Rates, with_settings
-from tsbm.engine.tensors import Floats, Tensor, column_means, cut, detach, side_by_side
+from tsbm.engine.tensors import Floats, Tensor, column_means, cut, detach, row_sums, side_by_side
 from tsbm.engine.units import logits
 from tsbm.engine.weights import Weight, Weights, bias, fixed
 from tsbm.errors import TsbmError
@@ -26,6 +26,7 @@ from tsbm.static.sampling import Source
 from tsbm.static.tuning import fine_tuned
 
 GAIN = [2.0]
+UPPER_PACE = 0.2
 
 
 class _Pretraining(BeliefNet):
@@ -41,7 +42,6 @@ class DeepMachine(Sparse):
     n_sweeps: int = 10
     n_pretraining_epochs: int | None = None
     pretraining_rate: Rates = 3e-3
-    learning_rate: Rates = 1e-3
     persistent: bool = True
 
     @property
@@ -58,7 +58,9 @@ class DeepMachine(Sparse):
         coding, below, rate = self.coding_, self.n_visible, self.sparsity_target or 0.5
         layout = {"b0": bias(below, start=coding.base_bias), "mean0": fixed(1, below, start=coding.means)}
         for k, n in enumerate(self.sizes, start=1):
-            layout |= {f"W{k}": Weight(below, n), f"b{k}": bias(n, start=logits(rate)), f"mean{k}": fixed(1, n, rate)}
+            # Two hidden layers whose links change faster than the chains can follow lock each other in one state.
+            links = Weight(below, n, pace=1.0 if k == 1 else UPPER_PACE)
+            layout |= {f"W{k}": links, f"b{k}": bias(n, start=logits(rate)), f"mean{k}": fixed(1, n, rate)}
             below = n
         return layout | self.sigma_weights(self.n_visible)
 
@@ -88,7 +90,11 @@ class DeepMachine(Sparse):
             fantasy = detach(rbm.chain(even, self.cd_steps, sample_visibles=True))
         # With the even layers at their means, summing out the odd ones is one more step of mean field.
         loss = column_means(rbm.free_energy(even)) - column_means(rbm.free_energy(fantasy))
-        return self.with_sparsity(loss, *replace(machine, n_sweeps=1).infer(detach(layers[0]))[0][1:])
+        for k in range(1, len(layers)) if self.sparsity_target else ():
+            # In a centred machine, a layer's mean activity is its bias's business.
+            excess = detach(column_means(layers[k]) - self.sparsity_target)
+            loss = loss + self.sparsity_cost * row_sums(excess * w[f"b{k}"])
+        return loss
 
     def _pretrain(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:
         shared = {name: value for name, value in self.get_params().items() if name in _Pretraining().get_params()}

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import logsumexp
 
 from tsbm.engine.estimator import RandomState, check_count, random_generator
 from tsbm.engine.likelihood import ROWS, Likelihood
 from tsbm.engine.partition import Annealing
+from tsbm.engine.program import evaluate
 from tsbm.engine.rbm import RBM, Dense
 from tsbm.engine.settings import with_settings
-from tsbm.engine.tensors import Floats, Tensor, Variable, log_sum_exp, ones, row_sums
+from tsbm.engine.tensors import Floats, Tensor, log_sum_exp, ones, row_sums
 from tsbm.engine.units import Counts
 from tsbm.engine.weights import Weight, Weights
 from tsbm.errors import TsbmError
@@ -21,12 +23,10 @@ from tsbm.static.coding import LONGEST_DOCUMENT, WordCoding
 from tsbm.static.columns import Array, Columns, Matrix
 from tsbm.static.fitting import Centring, Lesson, Stage
 from tsbm.static.layers import rbm_weights
-from tsbm.static.negatives import divergence
+from tsbm.static.lengths import is_annealed, log_partitions
+from tsbm.static.negatives import divergence, persistent_fantasy
 from tsbm.static.rows import Batch, Rows
 from tsbm.static.sampling import Source
-from tsbm.static.scoring import partition
-
-OPT = {"pb": 1.0, "spread": 0.01}
 
 
 @with_settings
@@ -41,6 +41,10 @@ class ReplicatedSoftmax(Features):
     """
 
     n_hidden: int = 50
+    # Chains from the data never meet the modes that they create, and those ruin the likelihood of long documents.
+    persistent: bool = True
+    cd_steps: int = 3
+    momentum: float = 0.3
 
     takes_gaps = False
 
@@ -49,10 +53,7 @@ class ReplicatedSoftmax(Features):
 
     def layout(self) -> dict[str, Weight]:
         rates = WordCoding(self.coding_.columns).word_rates
-        w = rbm_weights(rates, self.coding_.base_bias, self.n_hidden)
-        from dataclasses import replace
-
-        return w | {"b": replace(w["b"], pace=OPT["pb"]), "W": replace(w["W"], spread=OPT["spread"])}
+        return rbm_weights(rates, self.coding_.base_bias, self.n_hidden)
 
     def machine(self, w: Weights, lengths: Tensor) -> RBM:
         """Return the RBM for documents of these lengths, a column."""
@@ -72,6 +73,10 @@ class ReplicatedSoftmax(Features):
         def loss(w: Weights, lesson: Lesson) -> Tensor:
             v = lesson.batch.v
             machine = self.machine(w, row_sums(v))
+            if self.persistent:
+                return divergence(
+                    machine, v, persistent_fantasy(machine, lesson, v, v.rows, self.cd_steps, f"{v.rows}")
+                )
             return divergence(machine, v, machine.chain(v, self.cd_steps, sample_visibles=True))
 
         def error(w: Weights, batch: Batch) -> Tensor:
@@ -88,35 +93,32 @@ class ReplicatedSoftmax(Features):
         X: Any,
         *,
         method: str = "auto",
-        n_chains: int = 10,
-        n_steps: int = 1000,
+        n_chains: int = 100,
+        n_steps: int = 2000,
         reverse: bool = True,
         random_state: RandomState = None,
     ) -> Likelihood:
         """Return the log-probability of the documents' words, in any one order, divided by their number.
 
         Each length of document has a partition function of its own: exact up to 14 hidden units, unless `method`
-        is "ais", and otherwise from `n_chains` that anneal from the word frequencies in `n_steps`.
+        is "ais", and otherwise from `n_chains` that anneal through all lengths in `n_steps`.
         """
         annealing = Annealing(method, n_chains, n_steps, reverse, random_generator(self._key(random_state)))
         rows, w = self._rows(X), Weights.of(self.weights_)
         if (rows.matrix.stored % 1).any() or not rows.matrix.stored.any():
             raise TsbmError("a likelihood needs whole counts of words, and at least one word.")
-        all_lengths = np.ravel(rows.matrix.data.sum(axis=1, dtype=np.float64))
-        lengths, firsts, counts = np.unique(all_lengths, return_index=True, return_counts=True)
-        parts = []
-        for block in np.array_split(firsts, -(-len(firsts) * n_chains // max(ROWS, n_chains))):
-            anneals = annealing.is_needed(self.machine(w, ones(1, 1)), self.n_features_in_)
-            picks = block.repeat(n_chains) if anneals else block
-            machine = self.machine(w, Variable(all_lengths[picks, None], constant=True))
-            starts = rows.arrays(picks)["v"]
-            parts.append(partition(machine, starts, self.coding_.base_bias, annealing, n_chains, len(block)))
-        log_z, variances, reverse_log_z = np.hstack(parts)
+        lengths, counts = np.unique(np.ravel(rows.matrix.data.sum(axis=1, dtype=np.float64)), return_counts=True)
+        a, b = (row[0] for row in evaluate(*self._biases(w).values()))
+        forward, backward = log_partitions(self.weights_["W"], a, b, lengths, annealing)
+        log_z = logsumexp(forward, axis=0) - math.log(n_chains)
+        reverse_log_z = math.log(n_chains) - logsumexp(-backward, axis=0)
         weight, n_words = self.score_samples(X).sum(dtype=np.float64), lengths @ counts
-        backward = float((weight - counts @ reverse_log_z) / n_words) if anneals and reverse else None
-        error = math.sqrt(counts**2 @ variances) / n_words
-        value = float((weight - counts @ log_z) / n_words)
-        return Likelihood(value, error, "AIS" if anneals else "exact", int(n_words), backward, "word")
+        value, reverse_value = (float((weight - counts @ z) / n_words) for z in (log_z, reverse_log_z))
+        if not is_annealed(self.n_hidden, annealing):
+            return Likelihood(value, 0.0, "exact", int(n_words), None, "word")
+        # All lengths share their chains, and so their errors.
+        error = float((np.exp(forward - log_z) @ counts).std(ddof=1) / math.sqrt(n_chains) / n_words)
+        return Likelihood(value, error, "AIS", int(n_words), reverse_value if reverse else None, "word")
 
     def perplexity(self, X: Any, **settings: Any) -> float:
         """Return `exp(-log_likelihood)`: how many equally likely words a word is as hard to guess as."""
