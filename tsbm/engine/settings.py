@@ -1,5 +1,6 @@
 """The settings that every Boltzmann machine here takes, temporal or static."""
 
+import inspect
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,9 @@ Variance = float | Literal["learned", "auto"]
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def with_settings(cls: type[Model]) -> type[Model]:
     """Make a class's annotated attributes keyword arguments of its constructor, after its parents'."""
+    # Left to `dataclass`, a default that the first parent merely inherits would hide the second parent's own.
+    declaring = [base for base in reversed(cls.__mro__) if base is cls or "__dataclass_fields__" in vars(base)]
+    cls.__annotations__ = {name: kind for base in declaring for name, kind in inspect.get_annotations(base).items()}
     return dataclass(kw_only=True, eq=False, repr=False)(cls)
 
 
