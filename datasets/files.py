@@ -33,11 +33,13 @@ def read(
     up: str | None = None,
     units: str | float | None = None,
     skeleton: PathLike | None = None,
+    gaps: bool = False,
 ) -> Motion:
     """Read a BVH or AMC file, told apart by content. The clip's label is the file's stem.
 
     `fps`, `up` ("y", "-z", ...) and `units` ("cm", "in", ..., or metres per unit) overrule what the file
-    says or suggests. `skeleton` is an AMC clip's ASF file, by default the one beside it.
+    says or suggests. `skeleton` is an AMC clip's ASF file, by default the one beside it. With `gaps`, a BVH
+    file may hold nan, for `MotionModel.fill` to rebuild.
 
     >>> read("137_04.amc").positions().shape
     (1937, 31, 3)
@@ -48,7 +50,7 @@ def read(
     text = decode(data)
     kind = _format_in(text)
     if kind == "bvh":
-        clip = bvh.parse(text, file, fps)
+        clip = bvh.parse(text, file, fps, gaps)
     elif kind == "amc":
         clip = amc.parse(text, file, fps, None if skeleton is None else expand_home(skeleton))
     else:
@@ -87,4 +89,4 @@ def write(clip: Motion, path: PathLike) -> None:
         raise TsbmError(f"{path}: there is nothing to write; give one Motion with at least one frame.")
     with atomic_write(path) as temporary:
         # Values can be edited in place, so they go through the constructor's checks again.
-        bvh.write(clip.replace(), temporary)
+        bvh.write(clip.replace(gaps=False), temporary)

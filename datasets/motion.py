@@ -25,7 +25,8 @@ class Motion:
 
     `up` ("y", "-z", ...) and `metres_per_unit` are inferred from the poses unless given. `source` names
     the clip in messages. On generated motion, `style_weights` maps each style to a `(frames,)` array, and
-    `contacts` maps each foot's joint to `(frames,)` flags, true while it is planted.
+    `contacts` maps each foot's joint to `(frames,)` flags, true while it is planted. With `gaps`, values may be NaN;
+    such a clip has no poses until `MotionModel.fill` has rebuilt them.
 
     >>> clip = datasets.read("137_04.amc")
     >>> clip[120:360].resample(30).positions().shape
@@ -43,7 +44,9 @@ class Motion:
         source: str | None = None,
         style_weights: Mapping[str, ArrayLike] | None = None,
         contacts: Mapping[str, ArrayLike] | None = None,
+        gaps: bool = False,
     ) -> None:
+        self.gaps = gaps
         self.skeleton = skeleton
         self.values: Floats = np.asarray(values, dtype=np.float64)
         self.fps = check_positive(fps, "fps")
@@ -65,17 +68,20 @@ class Motion:
         where, columns = self.source or "Motion", self.skeleton.channel_names
         if self.values.ndim != 2 or self.values.shape[1] != len(columns):
             raise TsbmError(f"{where}: values have shape {self.values.shape}; give (frames, {len(columns)}).")
-        if not np.isfinite(self.values).all():
-            frame, column = np.argwhere(~np.isfinite(self.values))[0]
-            raise TsbmError(
-                f"{where}: {columns[column]} is {self.values[frame, column]} in frame {frame}; "
-                "fill the gap or cut those frames."
-            )
+        self._refuse(np.isinf(self.values) if self.gaps else ~np.isfinite(self.values))
         shape = self.values.shape[:1]
         for kind, entry, tracks in ("style", "weight", self.style_weights), ("foot", "flag", self.contacts):
             for name, track in (tracks or {}).items():
                 if track.shape != shape:
                     raise TsbmError(f"{where}: {kind} {name!r} needs one {entry} for each of {len(self)} frames.")
+
+    def _refuse(self, faults: NDArray[np.bool_]) -> None:
+        if faults.any():
+            frame, column = np.argwhere(faults)[0]
+            raise TsbmError(
+                f"{self.source or 'Motion'}: {self.skeleton.channel_names[column]} is {self.values[frame, column]} "
+                f"in frame {frame}; cut those frames, or give the clip gaps=True and fill it."
+            )
 
     @classmethod
     def from_poses(
@@ -151,6 +157,8 @@ class Motion:
 
     def rotations(self) -> Floats:
         """Each joint's rotation from its parent: `(frames, joints, 4)` unit quaternions, xyzw."""
+        if self.gaps:
+            self._refuse(np.isnan(self.values))
         turns = quat.identity(len(self), len(self.names))
         for order, (joints, columns) in self.skeleton.rotation_layout.items():
             turns[:, joints] = quat.from_euler(self.values[:, columns], order, degrees=True)
@@ -194,6 +202,7 @@ class Motion:
             "source": self.source,
             "style_weights": self.style_weights,
             "contacts": self.contacts,
+            "gaps": self.gaps,
         }
         clip = Motion(**(current | fields))
         if not fields.keys() & {"skeleton", "values"} and clip._up == self._up:

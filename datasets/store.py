@@ -205,7 +205,7 @@ class Store(MutableMapping[str, Clip]):
             raise TsbmError(f"{self.path}: {name!r} is no clip; give a Motion or (frames, features) numbers.")
         entry: dict[str, Any] = {"name": name, "key": self._next_key, "frames": len(arrays[0])}
         if isinstance(clip, Motion):
-            clip = clip.replace()  # Values can be edited in place, so they are checked again.
+            clip = clip.replace(gaps=False)  # Values can be edited in place, so they are checked again.
             entry |= {field: list(getattr(clip, field) or ()) for field in _TRACKS}
             arrays += [np.array(list(getattr(clip, field).values()), np.float64).T for field in _tracks_of(entry)]
             entry |= {"fps": clip.fps, "label": clip.label, "up": clip.up}

@@ -18,6 +18,8 @@ from tsbm.errors import TsbmError
 SIGNATURE = re.compile(r"^[^\S\n]*(?:HIERARCHY\s+ROOT\b|ROOT\b[^{\n]*\s*\{)", re.IGNORECASE | re.MULTILINE)
 
 _TRAILING_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//).*|\x1a")
+# As Python, C and older Windows programs print it.
+_NAN = re.compile(r"[-+]?(nan(\(\w*\))?|1[.,]#(QNAN|IND|QO|IO|J|R)\d*)", re.IGNORECASE)
 _COMMON_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240, *(rate / 1.001 for rate in (24, 30, 60, 120)))
 _AGAIN = "correct the line or export the file again."
 _CUT = "it was cut short, so copy or export it again."
@@ -96,7 +98,7 @@ class _Header:
         return tuple(found)
 
 
-def parse(text: str, path: Path, fps: float | None = None) -> Motion:
+def parse(text: str, path: Path, fps: float | None = None, gaps: bool = False) -> Motion:
     """The clip in the text of a BVH file. `fps` overrules the file's frame time."""
     start = SIGNATURE.search(text)
     header = _Header(text, start.start() if start else 0, path)
@@ -111,8 +113,8 @@ def parse(text: str, path: Path, fps: float | None = None) -> Motion:
     header.skip(":")
     frame_time = header.word()
     fps = _frame_rate(frame_time, header) if fps is None else fps
-    values = _parse_frames(text[header.next_line_at :], header.line, declared, len(skeleton.channel_names), path)
-    return Motion(skeleton, values, fps, source=str(path))
+    values = _parse_frames(text[header.next_line_at :], header.line, declared, len(skeleton.channel_names), path, gaps)
+    return Motion(skeleton, values, fps, source=str(path), gaps=gaps)
 
 
 def _parse_skeleton(header: _Header) -> Skeleton:
@@ -185,7 +187,7 @@ def _frame_rate(word: str, header: _Header) -> float:
     return float(next(near, 1 / seconds))
 
 
-def _parse_frames(text: str, start: int, declared: int, width: int, path: Path) -> Floats:
+def _parse_frames(text: str, start: int, declared: int, width: int, path: Path, gaps: bool) -> Floats:
     """The frames in `text`, which follows line `start`."""
     words = Words(text)
     if not words or not width:
@@ -193,7 +195,7 @@ def _parse_frames(text: str, start: int, declared: int, width: int, path: Path) 
         raise error_at(path, start, f"the file holds a skeleton but no frames; {remedy}")
     values = words.table(width) if words.fill_lines([width]) else None
     if values is None:
-        values = _irregular_frames(text, start, declared, width, path)
+        values = _irregular_frames(text, start, declared, width, path, gaps)
     if len(values) < max(declared - 1, 1):
         last = start + 1 + text.rstrip().count("\n")
         raise error_at(path, last, f"the file ends after {len(values)} of {declared} frames; {_CUT}")
@@ -203,7 +205,7 @@ def _parse_frames(text: str, start: int, declared: int, width: int, path: Path) 
     return values
 
 
-def _irregular_frames(text: str, start: int, declared: int, width: int, path: Path) -> Floats:
+def _irregular_frames(text: str, start: int, declared: int, width: int, path: Path, gaps: bool) -> Floats:
     """The frames among rows that are not one clean table, or the place of the fault."""
     every = enumerate(text.split("\n"), start + 1)
     rows = {line: words for line, row in every if (words := _TRAILING_COMMENT.sub("", row).split())}
@@ -226,8 +228,20 @@ def _irregular_frames(text: str, start: int, declared: int, width: int, path: Pa
     if values is None:
         # Beside decimal points, a comma could be a thousands mark, so it is not guessed at.
         comma = "." not in joined
-        values = np.array([number(word, path, line, comma) for line in frames for word in rows[line]])
+        values = np.array([_value(word, path, line, comma, gaps) for line in frames for word in rows[line]])
     return values.reshape(-1, width)
+
+
+def _value(word: str, path: Path, line: int, comma: bool, gaps: bool) -> float:
+    if not _NAN.fullmatch(word):
+        return number(word, path, line, comma)
+    if not gaps:
+        raise error_at(
+            path,
+            line,
+            f"{quoted(word)} is not a finite number; rebuild the gap with tsbm fill, or read it with gaps=True.",
+        )
+    return np.nan
 
 
 def write(clip: Motion, path: Path) -> None:

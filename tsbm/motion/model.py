@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbm.datasets import Motion, Skeleton
-from tsbm.engine.estimator import Estimator, RandomState, random_generator
+from tsbm.engine.estimator import RandomState, random_generator
 from tsbm.errors import TsbmError
 from tsbm.motion import recipes, timeline
 from tsbm.motion.cleaning import sole_floor
@@ -19,7 +19,9 @@ from tsbm.motion.floor import floor_height
 from tsbm.motion.gaits import Gaits, passages, split_by_pace
 from tsbm.motion.legs import Legs, Limbs
 from tsbm.motion.measures import Yardstick
+from tsbm.motion.mender import Mender
 from tsbm.motion.mirroring import mirrored_pieces
+from tsbm.motion.repair import Repairs
 from tsbm.motion.rig import Feet
 from tsbm.motion.seeds import Seed
 from tsbm.motion.steering import read_speed, read_turn
@@ -36,7 +38,7 @@ _MOST_FRAMES = 2_000_000
 _SUNKEN = 0.1
 
 
-class MotionModel(Estimator):
+class MotionModel(Repairs):
     """Learns styles of skeletal motion from clips, and generates more.
 
     `model` is None, a name in `tsbm.temporal.MODELS` (with settings tuned for motion), or an unfitted
@@ -119,6 +121,7 @@ class MotionModel(Estimator):
         self.values_ = {axis: np.array([values[name][axis] for name in names]) for axis in values[names[0]]}
         self.styles_, self.seconds_, self.n_clips_ = names, seconds, n_clips
         self.features_, self.gaits_, self.yardstick_ = features, gaits, Yardstick.fit(takes)
+        self.mender_ = Mender.fit(sequences, features.resolution, fps)
         self.model_, self.cues_, self.fps_ = temporal, cues, fps
         return self
 
@@ -214,7 +217,7 @@ class MotionModel(Estimator):
 
     def _get_state(self) -> dict[str, Any]:
         state = super()._get_state()
-        parts = "features_", "gaits_", "cues_", "legs_", "yardstick_"
+        parts = "features_", "gaits_", "cues_", "legs_", "yardstick_", "mender_"
         return state | {name: state[name].to_dict() for name in parts}
 
     def _set_state(self, state: dict[str, Any]) -> None:
@@ -238,6 +241,7 @@ class MotionModel(Estimator):
         ):
             raise TsbmError("its styles, pose features and weights do not fit together")
         parts = {"features_": features, "gaits_": gaits, "yardstick_": Yardstick(**state["yardstick_"])}
+        parts["mender_"] = Mender(**state["mender_"])
         legs = Legs.from_dict(state["legs_"], features.rig)
         super()._set_state(state | parts | {"cues_": Cues(gaits, **state["cues_"]), "legs_": legs})
 

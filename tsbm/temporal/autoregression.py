@@ -14,7 +14,7 @@ Reals = NDArray[np.float64]
 # More features than this are modelled in separate groups, so that the cost grows only in proportion.
 _LARGEST_GROUP = 128
 _WIDEST_WINDOW, _LEAST_ORDER, _MOST_ORDER = 384, 2, 50
-_SHRINKAGE = 1.0
+_WEIGHTS_A_CASE = 12  # at which the links between features are trusted by half
 _LARGEST_BAND = 30_000_000  # entries
 
 
@@ -41,7 +41,7 @@ class Autoregression:
         covariance = windows.mT @ windows / windows.shape[1]
         n_cases, features = windows.shape[1], np.arange(windows.shape[2]) % size
         # With few cases, chance would pass for links between features.
-        trust = 1 / (1 + _SHRINKAGE * (len(features) / n_cases) ** 2)
+        trust = 1 / (1 + (len(features) * size / n_cases / _WEIGHTS_A_CASE) ** 2)
         covariance *= np.where(features[:, None] == features, 1, trust)
         covariance += np.eye(len(features)) * (_grouped(floor[None], n_groups)[..., features] + 1e-12)
         factor = np.linalg.cholesky(covariance)

@@ -1,0 +1,144 @@
+"""Which values of a clip are to be rebuilt: those that a user names, and dropouts that were saved as numbers."""
+
+import fnmatch
+import re
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsbm.datasets import Motion, anatomy
+from tsbm.errors import TsbmError
+from tsbm.motion.rig import listed, name_of
+
+Mask = NDArray[np.bool_]
+Joints = str | Iterable[str] | None
+Span = tuple[float | None, float | None] | slice | range
+Spans = Span | Iterable[Span] | None
+
+_SHORTEST_FREEZE = 0.08  # seconds; exporters repeat a frame or two to keep their rate
+_JUMP = 3.0  # times the steps that a joint takes at its fastest
+
+
+def owners(clip: Motion) -> NDArray[np.intp]:
+    """The joint of each channel."""
+    return np.arange(len(clip.names)).repeat([len(own) for own in clip.skeleton.channels])
+
+
+def named(clip: Motion, joints: Joints, frames: Spans, seconds: Spans) -> Mask:
+    """`(frames, channels)`: the joints, or all, within the spans, or throughout. Nothing if neither is given."""
+    has_spans = frames is not None or seconds is not None
+    during = np.full(len(clip), joints is not None and not has_spans)
+    for spans, unit, rate in (frames, "frames", 1.0), (seconds, "seconds", clip.fps):
+        for span in _each(spans):
+            during[_frames_of(clip, span, unit, rate)] = True
+    if joints is None:
+        return np.outer(during, owners(clip) >= 0)
+    if not isinstance(joints, Iterable):
+        raise TsbmError(f"joints must be a name or a list of names, not {joints!r}.")
+    found = [
+        joint for name in ([joints] if isinstance(joints, str) else joints) for joint in _joints_of(clip, str(name))
+    ]
+    return np.outer(during, np.isin(owners(clip), found))
+
+
+def _each(spans: Any) -> list[Any]:
+    if spans is None:
+        return []
+    if isinstance(spans, slice | range | str) or not isinstance(spans, Iterable):
+        return [spans]
+    spans = list(spans)
+    return [spans] if spans and all(end is None or isinstance(end, Real) for end in spans) else spans
+
+
+def _frames_of(clip: Motion, span: Any, unit: str, rate: float) -> slice:
+    length = len(clip) / rate
+    try:
+        is_slice = isinstance(span, slice | range) and span.step in (None, 1)
+        start, stop = (span.start, span.stop) if is_slice else span
+        first, last = round((start or 0) * rate), round((length if stop is None else stop) * rate)
+    except (TypeError, ValueError, OverflowError):
+        raise TsbmError(f"Cannot read {span!r} as {unit}; give (start, stop), or a list of such pairs.") from None
+    if not 0 <= first < min(last, len(clip)):
+        raise TsbmError(
+            f"{name_of(clip, 'The clip')} has no frame from {start} to {stop} {unit}; "
+            f"give a start and a later stop within its {length:.6g} {unit}."
+        )
+    return slice(first, last)
+
+
+def _joints_of(clip: Motion, name: str) -> list[int]:
+    """A joint's own name comes first, so that one called "leg*" or "LeftLeg" is not taken for more."""
+    if name in clip.names:
+        return [clip.names.index(name)]
+    parts, words = _parts(clip), " ".join(re.split(r"[\s_-]+", name.strip().lower()))
+    if parts.get(words):
+        return parts[words]
+    pattern = name.strip().removesuffix("+").lower()
+    found = [
+        at for at, own in enumerate(clip.names) if own.lower() == pattern or fnmatch.fnmatchcase(own.lower(), pattern)
+    ]
+    if not found:
+        raise TsbmError(
+            f"{name_of(clip, 'The clip')} has no joint or limb {name!r}; choose from "
+            f"{', '.join([*(part for part, joints in parts.items() if joints), *clip.names])}."
+        )
+    return [joint for top in found for joint in _below(clip, top)] if name.endswith("+") else found
+
+
+def _below(clip: Motion, top: int) -> list[int]:
+    return clip.body.joints(clip.body.branch(top))
+
+
+def _parts(clip: Motion) -> dict[str, list[int]]:
+    ankles, sides = {foot[0] for foot in anatomy.feet(clip)}, anatomy.sides(clip)
+    branches = {joint: _below(clip, joint) for joint in _below(clip, anatomy.travelling_joint(clip))}
+    n_feet = {joint: len(ankles.intersection(branch)) for joint, branch in branches.items()}
+    legs = sorted({joint for top, branch in branches.items() if n_feet[top] == 1 for joint in branch})
+    upper = [joint for joint in branches if legs and joint not in legs and not n_feet[joint]]
+    paired = [limb for limb in clip.body.limbs for path in limb.paths for limb in _below(clip, path[0])]
+    arms = [joint for joint in upper if sides[joint] and (joint in paired or not set(paired) & set(upper))]
+    parts = {"legs": legs, "arms": arms, "upper body": upper}
+    for side, sign in ("left", -1), ("right", 1):
+        parts |= {f"{side} {limb}": [at for at in parts[limb + "s"] if sides[at] == sign] for limb in ("leg", "arm")}
+    return parts
+
+
+def dropouts(clip: Motion) -> Mask:
+    """`(frames, channels)` where a joint that otherwise moves is frozen or zeroed.
+
+    A hinge may rest at its limit, so a joint with one or two moving channels must also jump at an end of the span.
+    """
+    found = np.zeros(clip.values.shape, bool)
+    is_angle = np.array([name.endswith("rotation") for name in clip.skeleton.channel_names])
+    kinds = 2 * owners(clip) + is_angle
+    for columns in (np.flatnonzero(kinds == kind) for kind in np.unique(kinds)):
+        values = clip.values[:, columns]
+        changes = np.abs(np.diff(values, axis=0))
+        steps = np.nan_to_num(changes.max(axis=1), nan=-1)
+        if np.count_nonzero(steps > 0) < max(len(steps) / 5, 3):
+            continue
+        jumps = np.pad(steps > _JUMP * np.percentile(steps[steps > 0], 90), 1)
+        is_free, is_zero = bool(((changes > 0).sum(axis=0) > len(steps) / 5).sum() >= 3), (values == 0).all(axis=1)
+        # A lone first frame of zeros is a T-pose. A frozen span's first frame is the last good one.
+        for start, stop in runs(is_zero):
+            found[start:stop, columns] = stop > 1 and (is_free or jumps[start] or jumps[stop])
+        for start, stop in runs(steps == 0):
+            if stop - start >= max(_SHORTEST_FREEZE * clip.fps, 2) and (is_free or jumps[stop + 1]):
+                found[start + 1 : stop + 1, columns] = True
+    return found
+
+
+def runs(flags: Mask) -> list[tuple[int, int]]:
+    """The start and the stop of each run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def described(clip: Motion, missing: Mask) -> str:
+    """Such as "LeftLeg, LeftFoot at 1.00-2.00 s"."""
+    joints = [clip.names[joint] for joint in np.unique(owners(clip)[missing.any(axis=0)])]
+    spans = [f"{start / clip.fps:.2f}-{stop / clip.fps:.2f}" for start, stop in runs(np.asarray(missing.any(axis=1)))]
+    return f"{'all joints' if missing.any(axis=0).all() else listed(joints)} at {listed(spans)} s"
