@@ -41,6 +41,10 @@ def nearest(v: Tensor, centres: Tensor) -> Tensor:
     return closest / row_sums(closest)
 
 
+def _entropy(p: Tensor) -> Tensor:
+    return -row_sums(p * log(p + 1e-6) + (1 - p) * log(1.000001 - p))
+
+
 def cluster_centres(points: NDArray[Any], n_clusters: int, rng: np.random.Generator) -> NDArray[Any]:
     from sklearn.cluster import KMeans
 
@@ -88,6 +92,18 @@ class Mixture(Machine):
     def features(self, v: Tensor) -> Tensor:
         q = self.responsibilities(v)
         return side_by_side([q.columns(k, k + 1) * c.features(v) for k, c in enumerate(self.components)])
+
+    def complete(self, v: Tensor, known: Tensor, steps: int, sample: bool = False) -> Tensor:
+        """Let each component fill the gaps its own way. Else the first guess at them would pick the component."""
+        if sample:
+            return super().complete(v, known, steps, sample)
+        guesses, bounds = [component.complete(v, known, steps) for component in self.components], []
+        for component, x in zip(self.components, guesses, strict=True):
+            # Gaussian gaps have the same entropy in every component.
+            entropy = _entropy((1 - known) * x) if component.is_binary else 0.0
+            bounds.append(entropy - component.free_energy(x))
+        q = self.shares or softmax(side_by_side(bounds) + self.levels)
+        return known * v + (1 - known) * total(q.columns(k, k + 1) * x for k, x in enumerate(guesses))
 
     def contrast(self, v: Tensor, start: Tensor, steps: int, sample_visibles: bool) -> tuple[Tensor, Tensor]:
         fantasy = detach(self.chain(start, steps, sample_visibles=sample_visibles))

@@ -2,10 +2,13 @@
 
 import inspect
 import math
+import numbers
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
+
+import numpy as np
 
 from tsbm.engine.estimator import Estimator, RandomState, check_choice, check_count, check_number, random_key
 from tsbm.engine.optimizers import RULES, SCHEDULES
@@ -25,6 +28,11 @@ def with_settings(cls: type[Model]) -> type[Model]:
     declaring = [base for base in reversed(cls.__mro__) if base is cls or "__dataclass_fields__" in vars(base)]
     cls.__annotations__ = {name: kind for base in declaring for name, kind in inspect.get_annotations(base).items()}
     return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+def check_rates(name: str, rates: Rates) -> None:
+    for rate in rates.values() if isinstance(rates, Mapping) else [rates]:
+        check_number(name, rate)
 
 
 @with_settings
@@ -58,6 +66,9 @@ class Learner(Estimator):
         counts = [f.name for f in fields(self) if f.name.startswith("n_") and f.type in (int, "int")]
         for name in ("batch_size", "cd_steps", *counts):
             check_count(name, getattr(self, name))
+        for name in (f.name for f in fields(self) if f.type in (bool, "bool")):
+            if not isinstance(value := getattr(self, name), numbers.Integral | np.bool_):
+                raise TsbmError(f"{name} must be True or False, not {value!r}.")
         if self.n_epochs is not None:
             check_count("n_epochs", self.n_epochs)
         if self.patience not in (None, "auto"):
@@ -67,9 +78,7 @@ class Learner(Estimator):
         check_number("weight_decay", self.weight_decay)
         for name in ("momentum", "validation_fraction"):
             check_number(name, getattr(self, name), below=1)
-        rates = self.learning_rate
-        for rate in rates.values() if isinstance(rates, Mapping) else [rates]:
-            check_number("learning_rate", rate)
+        check_rates("learning_rate", self.learning_rate)
 
     def _check_weights(self, layout: Mapping[str, Weight], arrays: Mapping[str, Floats]) -> None:
         declared = {name: (weight.rows, weight.cols) for name, weight in layout.items()}

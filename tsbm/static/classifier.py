@@ -13,10 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from tsbm.engine.settings import with_settings
 from tsbm.engine.tensors import Floats, Tensor, dropout, log_sum_exp, row_sums, softmax
 from tsbm.engine.weights import Weight, Weights, bias
-from tsbm.errors import TsbmError, about
+from tsbm.errors import TsbmError
 from tsbm.static.columns import Array
 from tsbm.static.core import StaticCore, plain_refusals
-from tsbm.static.rows import Batch, Rows
+from tsbm.static.rows import Batch
 from tsbm.static.tuning import TUNED, FineTuned
 
 MOST_CLASSES = 1000
@@ -35,6 +35,8 @@ class Labelled(StaticCore):
             raise TsbmError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         with plain_refusals():
             labels = column_or_1d(y, warn=True)
+            if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+                raise TsbmError("y has missing labels, or mixes text and numbers; give each row a label of one kind.")
             assert_all_finite(labels, input_name="y")
             check_classification_targets(labels)
         found = np.unique(labels if classes is None else classes)
@@ -62,7 +64,9 @@ class Labelled(StaticCore):
         return int(known.index(label))
 
     def _set_state(self, state: dict[str, Any]) -> None:
-        super()._set_state(state | {name: np.asarray(state[name]) for name in ["classes_"] if name in state})
+        super()._set_state(state | {"classes_": np.asarray(state["classes_"])})
+        if self.class_count_.shape != self.classes_.shape:
+            raise ValueError("the counts do not fit the classes")
 
 
 class Classifier(ClassifierMixin, Labelled):  # type: ignore[misc]
@@ -83,13 +87,8 @@ class Classifier(ClassifierMixin, Labelled):  # type: ignore[misc]
     def _fit_labelled(self, X: Any, y: Any, classes: Any = None, partial: bool = False, unlabelled: Any = None) -> Self:
         with self._fitting():
             goes_on = partial and self._is_fitted()
-            rows, more = self._training_rows(X, goes_on), None
-            labels = self._one_hot(y, classes, goes_on)
-            if unlabelled is not None:
-                with about("X_unlabelled"):
-                    more = Rows(matrix := self._matrix(unlabelled), rows.coding.extended(matrix))
-            coding = (more or rows).coding
-            self.learn(Rows(rows.matrix, coding).labelled(labels), more, partial, goes_on)
+            matrix = self._matrix(X, reset=not goes_on)
+            self._fit_to(matrix, self._one_hot(y, classes, goes_on), unlabelled, partial, goes_on)
         return self
 
     def predict_log_proba(self, X: Any) -> Array:

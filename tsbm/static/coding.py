@@ -156,7 +156,7 @@ class CategoricalCoding(Coding):
         tallies = self.tallies + sum(np.nansum(self.encode(block), axis=0, dtype=float) for block in matrix.blocks())
         if (strays := tallies.reshape(self.levels.shape).sum(axis=0) < self.columns.count).any():
             raise TsbmError(
-                f"column {strays.argmax()} holds a value that is not one of its categories; list them all in categories=."
+                f"column {strays.argmax()} holds a value that is not among its categories; list them all in categories=."
             )
         return replace(self, tallies=tallies)
 
@@ -189,7 +189,7 @@ class CategoricalCoding(Coding):
 
     def encode(self, block: Array) -> Array:
         """A value that training did not see counts as a gap."""
-        hits = block[:, None].astype(np.float32) == self.levels.astype(np.float32)
+        hits = block[:, None] == self.levels.astype(block.dtype)
         return np.where(hits.any(axis=1, keepdims=True), hits, np.float32(np.nan)).reshape(len(block), -1)
 
     def decode(self, v: Array, mean: bool = False) -> Array:

@@ -1,7 +1,7 @@
 """Reads a dense or sparse matrix a block at a time, and sums up its columns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -46,6 +46,11 @@ class Matrix:
         """Return some rows, dense, with NaN in the gaps."""
         block: Array = self.data[rows].toarray() if self.is_sparse else self.data[rows]
         return block if self.missing_value is None else np.where(block == self.missing_value, np.nan, block)
+
+    def followed_by(self, other: "Matrix") -> "Matrix":
+        if self.is_sparse or other.is_sparse:
+            return replace(other, data=sparse.vstack([sparse.csr_array(x.data) for x in (self, other)], format="csr"))
+        return replace(other, data=np.vstack([self.data, other.data]))
 
     def slices(self) -> Iterator[slice]:
         height = max(16, CACHED_CELLS // self.data.shape[1])
@@ -93,9 +98,8 @@ class Columns:
         above = x - origin if count.min() == len(x) else np.nan_to_num(x - origin)
         mean = above.sum(axis=0) / np.maximum(count, 1)
         squares = np.maximum(np.einsum("ij,ij->j", above, above) - count * mean**2, 0)
-        return cls(
-            len(x), int(np.count_nonzero(x == 0)), count, origin + mean, squares, np.double(low), np.double(high)
-        )
+        n_zeros = int(np.count_nonzero(x == 0))
+        return cls(len(x), n_zeros, count, origin + mean, squares, low.astype(np.float64), high.astype(np.float64))
 
     def __add__(self, other: "Columns") -> "Columns":
         count, apart = self.count + other.count, other.mean - self.mean

@@ -8,20 +8,20 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from tsbm.engine.estimator import random_generator
 from tsbm.engine.settings import Learner, Rates, with_settings
-from tsbm.engine.tensors import Tensor
+from tsbm.engine.tensors import Floats, Tensor
 from tsbm.engine.weights import Weight, Weights
-from tsbm.errors import DivergenceError, TsbmError
+from tsbm.errors import DivergenceError, TsbmError, about
 from tsbm.static import coding
 from tsbm.static.coding import LARGEST_VALUE, Coding
 from tsbm.static.columns import Array, Columns, Matrix
 from tsbm.static.fitting import Fitting, Memory, Stage
 from tsbm.static.rows import Batch, Rows, Sweep
 
+STARTING_ROWS = 100
 OVERFLOW = "the result overflowed; give data in the units that the model was fitted on."
 
 
@@ -61,15 +61,37 @@ class StaticCore(Learner, ABC):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from (rows, columns): an array, a DataFrame or a sparse matrix. `y` is not used."""
         with self._fitting():
-            self.learn(self._training_rows(X))
+            self._fit_to(self._matrix(X, reset=True))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Go on learning, with one pass over these rows at a constant rate."""
+        """Go on learning, with one pass over these rows at a constant rate.
+
+        Until 100 rows have come, each call starts over with them all: fewer are too few to choose a start from.
+        """
         with self._fitting():
             goes_on = self._is_fitted()
-            self.learn(self._training_rows(X, goes_on), partial=True, goes_on=goes_on)
+            self._fit_to(self._matrix(X, reset=not goes_on), partial=True, goes_on=goes_on)
         return self
+
+    def _fit_to(
+        self,
+        matrix: Matrix,
+        labels: Floats | None = None,
+        unlabelled: Any = None,
+        partial: bool = False,
+        goes_on: bool = False,
+    ) -> None:
+        first: Rows | None = getattr(self, "_first_rows", None)
+        if goes_on and first:
+            so_far = first.followed_by(Rows(matrix, first.coding).labelled(labels))
+            matrix, labels, goes_on = so_far.matrix, so_far.extra, False
+        coding, more = self._training_coding(matrix, goes_on), None
+        if unlabelled is not None:
+            with about("X_unlabelled"):
+                more = Rows(extra := self._matrix(unlabelled), coding := coding.extended(extra))
+        self.learn(rows := Rows(matrix, coding).labelled(labels), more, partial, goes_on)
+        self._first_rows = copy.deepcopy(rows) if partial and not goes_on and len(rows) < STARTING_ROWS else None
 
     def learn(self, rows: Rows, unlabelled: Rows | None = None, partial: bool = False, goes_on: bool = False) -> Self:
         """Train on rows that are already checked and coded."""
@@ -91,19 +113,20 @@ class StaticCore(Learner, ABC):
         for number, stage in enumerate(stages):
             if stage.prepare and not prepared:
                 stage.prepare(w, fitting.rows, fitting.rng)
-            fitting.run(w, stage, memories.setdefault(stage.title, Memory())).add_to(history, number)
+            # Moments suit only their own optimiser, and chains their batch size.
+            memory = memories.setdefault(f"{stage.title} {self.optimizer} {self.batch_size}", Memory())
+            fitting.run(w, stage, memory).add_to(history, number)
         self.weights_, self.history_, self._memories = w.arrays(), history, memories if fitting.partial else {}
 
-    def _training_rows(self, X: Any, goes_on: bool = False) -> Rows:
-        matrix = self._matrix(X, reset=not goes_on)
+    def _training_coding(self, matrix: Matrix, goes_on: bool) -> Coding:
         if goes_on:
             self.coding_.check(matrix)
-            return Rows(matrix, self.coding_.extended(matrix))
+            return self.coding_.extended(matrix)
         if not (columns := Columns.of(matrix)).count.any():
             raise TsbmError("X holds nothing but missing values.")
         chosen = self.choose_coding(matrix, columns)
         chosen.check(matrix)
-        return Rows(matrix, chosen.checked())
+        return chosen.checked()
 
     # Using a fitted model
 
@@ -115,7 +138,7 @@ class StaticCore(Learner, ABC):
             )
         if np.ma.is_masked(X):
             return self._matrix(np.ma.filled(X.astype(data.dtype), np.nan), reset)
-        if sparse.issparse(data) and not data.has_canonical_format:
+        if not getattr(data, "has_canonical_format", True):
             (data := data.copy()).sum_duplicates()
         matrix = Matrix(data, getattr(self, "missing_value", None))
         if data.dtype == np.float64 and max(map(abs, _extent(matrix.stored))) > LARGEST_VALUE:
@@ -147,7 +170,7 @@ class StaticCore(Learner, ABC):
         self._check_weights(self.layout(), self.weights_)
 
     def _get_state(self) -> dict[str, Any]:
-        state = super()._get_state() | {"coding_": coding.describe(self.coding_)}
+        state: dict[str, Any] = super()._get_state() | {"coding_": coding.describe(self.coding_)}
         # Model files hold text only in lists.
         names = [name for name, value in state.items() if isinstance(value, np.ndarray) and value.dtype.kind in "OU"]
         return state | {name: state[name].tolist() for name in names}
@@ -157,8 +180,9 @@ class StaticCore(Learner, ABC):
         super()._set_state(state | arrays | {"coding_": coding.rebuild(**state["coding_"])})
         self.check_settings()
         self._check_fitted()
-        if self.coding_.columns.mean.shape != (self.n_features_in_,):
-            raise ValueError("the coding does not fit the features")
+        widths = {len(self.coding_.columns.mean), *map(len, arrays.values())}
+        if widths != {self.n_features_in_} or "stage" not in self.history_:
+            raise ValueError("the coding or the names do not fit the features, or the history is missing")
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._is_fitted()

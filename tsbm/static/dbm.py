@@ -8,7 +8,7 @@ import numpy as np
 
 from tsbm.engine.estimator import check_count, check_number
 from tsbm.engine.rbm import Dense, Links, Scaled
-from tsbm.engine.settings import Rates, with_settings
+from tsbm.engine.settings import Rates, check_rates, with_settings
 from tsbm.engine.tensors import Floats, Tensor, column_means, cut, detach, row_sums, side_by_side
 from tsbm.engine.units import logits
 from tsbm.engine.weights import Weight, Weights, bias, fixed
@@ -51,6 +51,7 @@ class DeepMachine(Sparse):
     def check_settings(self) -> None:
         super().check_settings()
         layer_sizes(self.n_hidden)
+        check_rates("pretraining_rate", self.pretraining_rate)
         if self.n_pretraining_epochs is not None:
             check_count("n_pretraining_epochs", self.n_pretraining_epochs, least=0)
 
@@ -99,7 +100,7 @@ class DeepMachine(Sparse):
     def _pretrain(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:
         shared = {name: value for name, value in self.get_params().items() if name in _Pretraining().get_params()}
         own = {"n_epochs": self.n_pretraining_epochs, "learning_rate": self.pretraining_rate, "random_state": rng}
-        stack = _Pretraining(**shared | own | {"persistent": False, "cd_steps": 1, "validation_fraction": 0})
+        stack = _Pretraining(**shared).set_params(**own, persistent=False, cd_steps=1, validation_fraction=0)
         learned = stack.learn(rows).weights_
         start = {"b0": learned["1.a"]} | {name: learned[name] for name in ["log_sigma"] if name in learned}
         for k in range(1, len(self.sizes) + 1):

@@ -69,8 +69,8 @@ class Layers(Sparse):
 
     def layer_weights(self, k: int) -> dict[str, Weight]:
         n_below, coding = (self.n_visible, *self.sizes)[k], self.coding_
-        start = (np.zeros(n_below), 0.0) if k else (coding.means, coding.base_bias)
-        return rbm_weights(*start, self.sizes[k], self.sparsity_target or 0.5)
+        means, base_bias = (np.zeros(n_below), 0.0) if k else (coding.means, coding.base_bias)
+        return rbm_weights(means, base_bias, self.sizes[k], self.sparsity_target or 0.5)
 
     def layout(self) -> dict[str, Weight]:
         layout = self.sigma_weights(self.n_visible)

@@ -57,19 +57,19 @@ class ImplicitMixtureRBM(StaticModel):
 
         p(k | v) = softmax((level_k - F_k(v)) / T)
 
-    With `init="data"` the components first learn k-means clusters. Then `T` falls from `temperature` to 1, so that
-    none dies early. The weights of component 0 are named "0.W", "0.a" and so on. For a component to each
-    known class, see `ClassRBMs`.
+    Each component starts at the mean of a k-means cluster or, with `init="random"`, of the rows nearest to a random
+    one. `T` falls from `temperature` to 1, so that none dies early. The weights of component 0 are named "0.W",
+    "0.a" and so on. For a component to each known class, see `ClassRBMs`.
 
     >>> from sklearn.datasets import load_digits
     >>> X = load_digits().data
-    >>> ImplicitMixtureRBM(n_components=10, random_state=0).fit(X).predict_proba(X[:3]).shape
+    >>> ImplicitMixtureRBM(n_components=10, random_state=0).fit(X).responsibilities(X[:3]).shape
     (3, 10)
     """
 
     n_hidden: int = 20
     n_components: int = 5
-    temperature: float = 100.0
+    temperature: float = 10.0
     init: Literal["data", "random"] = "data"
 
     def check_settings(self) -> None:
@@ -89,12 +89,14 @@ class ImplicitMixtureRBM(StaticModel):
             v = self.training_rows(machine, lesson.batch)
             return column_means(machine.contrast(v, v, self.cd_steps, self.samples_visibles)[0])
 
-        prepare = self._start_from_clusters if self.init == "data" else None
-        return [Stage("Training", loss, self.reconstruction_error, prepare=prepare)]
+        return [Stage("Training", loss, self.reconstruction_error, prepare=self._start_from_clusters)]
 
     def _start_from_clusters(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:
         some = rows.some(max(self.n_components, min(CLUSTERED_ROWS, 4 * rows.steps_in_a_block(1))), rng)
-        centres = Variable(cluster_centres(some.arrays()["v"], self.n_components, rng))
+        points = some.arrays()["v"]
+        if self.init == "random":
+            points = rng.permutation(np.unique(points, axis=0))[: self.n_components]
+        centres = Variable(cluster_centres(points, self.n_components, rng))
         start_components(self, w, some, lambda batch: nearest(batch.v, centres))
 
     def learn(self, rows: Rows, unlabelled: Rows | None = None, partial: bool = False, goes_on: bool = False) -> Self:
@@ -102,6 +104,11 @@ class ImplicitMixtureRBM(StaticModel):
         counts = self._for_each_row(rows, self._responsibilities).sum(axis=0, dtype=np.float64)
         self.component_count_: Array = counts + (self.component_count_ if goes_on else 0)
         return self
+
+    def _set_state(self, state: dict[str, Any]) -> None:
+        super()._set_state(state)
+        if self.component_count_.shape != (self.n_components,):
+            raise ValueError("the counts do not fit the components")
 
     def _responsibilities(self, w: Weights, batch: Batch) -> Tensor:
         return self.machine(w).responsibilities(self.seen(w, batch))
@@ -111,13 +118,13 @@ class ImplicitMixtureRBM(StaticModel):
         parts = zip(self.machine(w).components, means, self.component_count_, strict=True)
         return [Source(rbm, mean if self.has_real_visibles else logits(mean), share=n) for rbm, mean, n in parts]
 
-    def predict_proba(self, X: Any) -> Array:
+    def responsibilities(self, X: Any) -> Array:
         """Return each component's probability, (rows, n_components)."""
         return self._for_each_row(self._rows(X), self._responsibilities)
 
     def predict(self, X: Any) -> NDArray[np.intp]:
         """Return the number of each row's likeliest component."""
-        return np.asarray(self.predict_proba(X).argmax(axis=1))
+        return np.asarray(self.responsibilities(X).argmax(axis=1))
 
     def sample(
         self,

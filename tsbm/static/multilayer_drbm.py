@@ -1,11 +1,11 @@
 """A discriminative RBM on an untrained stochastic layer (Kanno and Yasuda, 2021)."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from tsbm.engine.estimator import check_choice, check_count
+from tsbm.engine.estimator import check_choice, check_count, check_number
 from tsbm.engine.program import evaluate
 from tsbm.engine.settings import with_settings
 from tsbm.engine.tensors import (
@@ -32,6 +32,8 @@ from tsbm.static.layers import rbm_weights
 from tsbm.static.rbm import RBM
 from tsbm.static.rows import Batch, Rows
 
+LAYER_RATE = 1e-3
+
 
 @with_settings
 class MultilayerDRBM(Classifier):
@@ -39,8 +41,9 @@ class MultilayerDRBM(Classifier):
 
         p(z_j = 1 | v) = s(2 (b0_j + v'W0_j))        p(y | v) = mean over draws of z of p_DRBM(y | z)
 
-    The labels never train that layer: its weights are random, or those of a Gaussian RBM. There are `n_draws` in
-    training and `n_prediction_draws` afterwards, whose noise is fixed by `fit`, so that answers repeat.
+    The labels never train that layer: its weights are random, or those of a Gaussian RBM. That RBM overlooks
+    whatever varies less than `layer_variance`, so a larger one resists more noise. There are `n_draws` in training
+    and `n_prediction_draws` afterwards, whose noise is fixed by `fit`, so that answers repeat.
 
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
@@ -51,6 +54,7 @@ class MultilayerDRBM(Classifier):
     n_hidden: int = 100
     n_layer_units: int = 200
     layer: Literal["rbm", "random"] = "rbm"
+    layer_variance: float = 1.0
     n_layer_epochs: int | None = None
     n_draws: int = 5
     n_prediction_draws: int = 50
@@ -59,6 +63,7 @@ class MultilayerDRBM(Classifier):
     def check_settings(self) -> None:
         super().check_settings()
         check_choice("layer", self.layer, ("rbm", "random"))
+        check_number("layer_variance", self.layer_variance, least=1e-3)
         if self.n_layer_epochs is not None:
             check_count("n_layer_epochs", self.n_layer_epochs)
 
@@ -99,8 +104,8 @@ class MultilayerDRBM(Classifier):
     def _set_layer(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:
         w.noise.value[:] = rng.logistic(size=w.noise.shape)
         if self.layer == "rbm":
-            shared = {"batch_size": self.batch_size, "verbose": self.verbose, "random_state": rng}
-            rbm = RBM(n_hidden=self.n_layer_units, n_epochs=self.n_layer_epochs, **shared).learn(rows)
-            own = Weights.of(rbm.weights_)
+            shared: dict[str, Any] = {"batch_size": self.batch_size, "verbose": self.verbose, "random_state": rng}
+            rbm = RBM(n_hidden=self.n_layer_units, n_epochs=self.n_layer_epochs, variance=self.layer_variance, **shared)
+            own = Weights.of(rbm.set_params(learning_rate=LAYER_RATE).learn(rows).weights_)
             machine = rbm.machine(own)
             w.W0.value[:], w.b0.value[:] = evaluate(machine.units.signal(own.W.T).T / 2, machine.hidden_bias / 2)

@@ -115,7 +115,8 @@ class RBM(Layers):
 
         def visible(w: Weights, h: Tensor) -> Tensor:
             slabs = [h * w.m] if self.visible == "spike_slab" else []
-            return self.machine(w).visible(side_by_side([h, *slabs]))
+            machine: Machine = self.machine(w)
+            return machine.visible(side_by_side([h, *slabs]))
 
         return self._from_hidden(H, self.n_hidden, visible)
 
@@ -126,8 +127,8 @@ class RBM(Layers):
 
     @property
     def intercept_visible_(self) -> Floats:
-        return evaluate(self.machine(Weights.of(self.weights_)).visible_bias)[0][0]
+        return evaluate(self.machine(Weights.of(self.weights_)).visible_bias)[0].ravel()
 
     @property
     def intercept_hidden_(self) -> Floats:
-        return evaluate(self.machine(Weights.of(self.weights_)).hidden_bias)[0][0]
+        return evaluate(self.machine(Weights.of(self.weights_)).hidden_bias)[0].ravel()

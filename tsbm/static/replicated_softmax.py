@@ -122,7 +122,8 @@ class ReplicatedSoftmax(Features):
 
     def perplexity(self, X: Any, **settings: Any) -> float:
         """Return `exp(-log_likelihood)`: how many equally likely words a word is as hard to guess as."""
-        return math.exp(-self.log_likelihood(X, **{"reverse": False} | settings).value)
+        settings.setdefault("reverse", False)
+        return math.exp(-self.log_likelihood(X, **settings).value)
 
     def score_samples(self, X: Any) -> Array:
         """Return each document's log-probability, but for a constant of each length, (rows,)."""

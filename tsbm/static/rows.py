@@ -53,6 +53,10 @@ class Rows:
         extra = None if self.extra is None else self.extra[picks]
         return Rows(replace(self.matrix, data=self.matrix.data[picks]), self.coding, extra)
 
+    def followed_by(self, other: "Rows") -> "Rows":
+        extra = None if self.extra is None or other.extra is None else np.vstack([self.extra, other.extra])
+        return Rows(self.matrix.followed_by(other.matrix), self.coding, extra)
+
     def some(self, at_most: int, rng: np.random.Generator) -> "Rows":
         return self if len(self) <= at_most else self.take(rng.choice(len(self), at_most, replace=False))
 
@@ -93,7 +97,7 @@ class Hopper:
         if self._stay:
             self._sources = rows.all_arrays()
         else:
-            self._picks.flat = range(self.size)
+            self._picks.flat[:] = np.arange(self.size)
             first = rows.arrays(slice(1))
             self._sources = {name: np.zeros((self.size, x.shape[1]), np.float32) for name, x in first.items()}
         feeds = {name: Feed(source, self._picks) for name, source in self._sources.items()}

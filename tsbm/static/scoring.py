@@ -36,7 +36,7 @@ def shared_likelihood(
         draws = np.array(runs, np.float64)[..., 0]
     else:
         draws = log_weights[None, None]
-    shares = np.double(evaluate(*(term.log_share or ones(1, 1) for term in terms))).reshape(-1, 1)
+    shares = np.array(evaluate(*(term.log_share or ones(1, 1) for term in terms)), np.float64).reshape(-1, 1)
     partitions = [_partition(term, base, annealing, per_case) for term, base in zip(terms, bases, strict=True)]
     values, variances, reverses = mixed(terms, draws.mean(axis=0), shares, np.array(partitions))
     drawn = draws.mean(axis=2).var(axis=0, ddof=1).sum() / len(draws) if len(draws) > 1 else 0.0

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from tsbm.engine.estimator import check_count, check_number, random_generator
 from tsbm.engine.program import evaluate
-from tsbm.engine.settings import Rates, with_settings
+from tsbm.engine.settings import Rates, check_rates, with_settings
 from tsbm.engine.tensors import Tensor, column_means, dropout
 from tsbm.engine.weights import Weight, Weights, prefixed
 from tsbm.errors import TsbmError
@@ -48,9 +49,7 @@ class FineTuned(StaticModel):
             check_count("n_tuning_epochs", self.n_tuning_epochs)
         for name in ("dropout", "input_dropout"):
             check_number(name, getattr(self, name), below=1)
-        rates = self.tuning_rate
-        for rate in rates.values() if isinstance(rates, Mapping) else [rates]:
-            check_number("tuning_rate", rate)
+        check_rates("tuning_rate", self.tuning_rate)
 
     def layout(self) -> dict[str, Weight]:
         return super().layout() | prefixed(TUNED, self.network_weights())  # type: ignore[safe-super]
@@ -75,11 +74,14 @@ def fine_tuned(machine: StaticModel, kind: type[Any], X: Any, y: Any, settings: 
     machine._check_fitted()
     if unknown := set(settings) - set(kind().get_params()):
         raise TsbmError(f"{kind.__name__} has no setting {min(unknown)!r}.")
+    for name in sorted(set(settings) & {"n_hidden", "visible", "variance", "standardize", "centering"}):
+        if not np.array_equal(settings[name], getattr(machine, name)):
+            raise TsbmError(f"{name} is settled by the trained {type(machine).__name__}; fit another to change it.")
     model = kind(**machine.get_params() | dict(settings))
     with model._fitting():
         model.__dict__ |= {name: value for name, value in vars(machine).items() if name.endswith("_")}
-        labels, rng = None if y is None else model._one_hot(y), random_generator(model.random_state)
-        rows = model._rows(X).labelled(labels)
+        labels, rng = model._one_hot(y) if is_classifier(model) else None, random_generator(model.random_state)
+        rows = machine._rows(X).labelled(labels)
         model.weights_ = {name: weight.initial(rng) for name, weight in model.layout().items()} | machine.weights_
         model._check_fitted()
         model.history_ = {"stage": []}

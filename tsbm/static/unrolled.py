@@ -17,13 +17,14 @@ class Encoder(FineTuned, BeliefNet):
     """The net's way up as a network: `h = s(b + (x - mean) W)` in each layer."""
 
     def network_weights(self) -> dict[str, Weight]:
-        sizes, weights = (self.n_visible, *self.sizes), {}
+        sizes = (self.n_visible, *self.sizes)
+        weights: dict[str, Weight] = {}
         for k in range(len(self.sizes)):
             weights |= {f"{k + 1}.W": Weight(sizes[k], sizes[k + 1]), f"{k + 1}.b": bias(sizes[k + 1])}
         return weights
 
     def network_start(self, w: Weights) -> dict[str, Tensor]:
-        start = {}
+        start: dict[str, Tensor] = {}
         for k in range(len(self.sizes)):
             own = w.part(self.prefix(k))
             start |= {f"{k + 1}.W": own.W, f"{k + 1}.b": self.layer(w, k).hidden_input(own.v_mean)}

@@ -1,5 +1,7 @@
 """The kinds of visible unit that a model of a table can have."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from tsbm.engine.settings import RealUnits, with_settings
@@ -17,7 +19,7 @@ class TableModel(StaticCore, RealUnits):
     min_variance: float = 0.1
     binarize: bool = False
 
-    visible_kinds = ("auto", "binary", "gaussian")
+    visible_kinds: ClassVar[tuple[str, ...]] = ("auto", "binary", "gaussian")
 
     def choose_coding(self, matrix: Matrix, columns: Columns) -> Coding:
         binary = self.visible == "binary" or (self.visible == "auto" and seems_binary(columns))
