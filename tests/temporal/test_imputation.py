@@ -101,8 +101,8 @@ def test_the_banded_solver_inverts_the_hessian(monkeypatch, largest_group):
     step, moved = rng.standard_normal(len(rows)), x[:60].copy()
     moved[rows, columns] += step
     after, before = (process.energy(values, ages, ages >= 0)[1][rows, columns] for values in (moved, x[:60]))
-    solve = process.solver(rows, columns, 29 - ages[rows], np.ones(len(rows)))
-    assert_allclose(solve(after - before + step), step, atol=1e-5)
+    solve = process.solver(rows, columns, 29 - ages[rows], extra := 1.0 * (rows % 5 == 0))
+    assert_allclose(solve(after - before + extra * step), step, atol=1e-5)
 
 
 def test_a_band_too_large_for_memory_only_slows_the_answer(model, monkeypatch):

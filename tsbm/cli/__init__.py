@@ -14,6 +14,7 @@ from tsbm.cli.clips import convert, view
 from tsbm.cli.demo import demo
 from tsbm.cli.info import info
 from tsbm.cli.models import evaluate, generate, train
+from tsbm.cli.repairs import between, denoise, fill
 from tsbm.errors import TsbmError
 
 app = App(
@@ -23,7 +24,7 @@ app = App(
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
-_COMMANDS: list[Callable[..., None]] = [demo, train, generate, evaluate, view, convert, info]
+_COMMANDS: list[Callable[..., None]] = [demo, train, generate, evaluate, fill, denoise, between, view, convert, info]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

@@ -109,25 +109,24 @@ def _parts(clip: Motion) -> dict[str, list[int]]:
 def dropouts(clip: Motion) -> Mask:
     """`(frames, channels)` where a joint that otherwise moves is frozen or zeroed.
 
-    A hinge may rest at its limit, so a joint with one or two moving channels must also jump at an end of the span.
+    A hinge may rest at its limit, so it counts only if it jumps at an end of the span, or another joint shares that.
     """
-    found = np.zeros(clip.values.shape, bool)
     is_angle = np.array([name.endswith("rotation") for name in clip.skeleton.channel_names])
-    kinds = 2 * owners(clip) + is_angle
+    kinds, spans, sure = 2 * owners(clip) + is_angle, [], set()
     for columns in (np.flatnonzero(kinds == kind) for kind in np.unique(kinds)):
         values = clip.values[:, columns]
         changes = np.abs(np.diff(values, axis=0))
-        steps = np.nan_to_num(changes.max(axis=1), nan=-1)
-        if np.count_nonzero(steps > 0) < max(len(steps) / 5, 3):
-            continue
-        jumps = np.pad(steps > _JUMP * np.percentile(steps[steps > 0], 90), 1)
-        is_free, is_zero = bool(((changes > 0).sum(axis=0) > len(steps) / 5).sum() >= 3), (values == 0).all(axis=1)
+        steps, lively = np.nan_to_num(changes.max(axis=1), nan=-1), (changes > 0).sum(axis=0) > max(len(clip) / 5, 2)
+        jumps = np.pad(steps > (_JUMP * np.percentile(steps[steps > 0], 90) if lively.any() else np.inf), 1)
         # A lone first frame of zeros is a T-pose. A frozen span's first frame is the last good one.
-        for start, stop in runs(is_zero):
-            found[start:stop, columns] = stop > 1 and (is_free or jumps[start] or jumps[stop])
-        for start, stop in runs(steps == 0):
-            if stop - start >= max(_SHORTEST_FREEZE * clip.fps, 2) and (is_free or jumps[stop + 1]):
-                found[start + 1 : stop + 1, columns] = True
+        own = [(start, stop) for start, stop in runs((values == 0).all(axis=1)) if stop > 1]
+        shortest = max(_SHORTEST_FREEZE * clip.fps, 2)
+        own += [(start + 1, stop + 1) for start, stop in runs(steps == 0) if stop - start >= shortest]
+        sure |= {(start, stop) for start, stop in own if lively.sum() == 3 or jumps[start] or jumps[stop]}
+        spans += [(span, columns) for span in own]
+    found = np.zeros(clip.values.shape, bool)
+    for span, columns in spans:
+        found[slice(*span), columns] |= span in sure
     return found
 
 

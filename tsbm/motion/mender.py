@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tsbm.motion import rhythm
-from tsbm.motion.curves import Array, running_mean
+from tsbm.motion.curves import Array, ease, running_mean
 from tsbm.motion.features import N_TRAVEL
 from tsbm.motion.gaits import Passage
 from tsbm.motion.smoothing import smoothed
@@ -18,10 +18,12 @@ from tsbm.temporal.crbm import CRBM
 
 _ORDER, _UPDATES, _MOST_EPOCHS, _MOST_FRAMES = 3, 2500, 40, 20_000
 # Over how many seconds each of these is evened out.
-_GAIT_SECONDS, _PHASE_SECONDS, _VIGOUR_SECONDS, _POSTURE_SECONDS = 0.5, 0.2, 0.3, 2.0
+_GAIT_SECONDS, _PHASE_SECONDS, _VIGOUR_SECONDS, _POSTURE_SECONDS, _NEARBY_SECONDS = 0.5, 0.3, 0.3, 2.0, 0.05
 _N_PHASES, _SLIPS = 96, np.arange(-3, 4)
-_SLIP_COST = 0.03  # of the phase slipping by one step in a frame, in units of the features' mean squared misfit
-_USUAL = 2.0
+_SLIP_COST = 0.008  # of the phase slipping by one step in a frame, in units of the features' mean squared misfit
+# In units of a feature's scatter: the most that is usual, and the jitter that training adds. Without that, a model of
+# very clean clips would read much into the last digits of others.
+_USUAL, _JITTER = 2.0, 0.05
 
 
 @dataclass(frozen=True)
@@ -57,14 +59,14 @@ class Mender:
             [Passage(one.rows, mender.course(one.rows, gait).phases) for one in group]
             for gait, group in enumerate(gaits)
         ]
-        mender, departures = cls._of_cycles(gaits, resolution, fps), []
+        mender, departures, random = cls._of_cycles(gaits, resolution, fps), [], np.random.default_rng(0)
         for gait, group in enumerate(gaits):
             for one in group:
                 course = mender.course(one.rows, gait, one.phases)
-                departures.append((one.rows - course.rows) / course.scales)
+                departures.append(random.normal(((one.rows - course.rows) / course.scales).clip(-4, 4), _JITTER))
         n_epochs = min(1 + 100 * _UPDATES // sum(map(len, departures)), _MOST_EPOCHS)
         order = min(_ORDER, min(map(len, departures)) - 1)
-        model = CRBM(n_hidden=32, order=order, n_epochs=n_epochs, history_noise=0.1, validation_fraction=0)
+        model = CRBM(n_hidden=32, order=order, n_epochs=n_epochs, validation_fraction=0)
         return replace(mender, model=model.set_params(standardize=False, random_state=0).fit(departures))
 
     @classmethod
@@ -75,7 +77,8 @@ class Mender:
             waves, centred = rhythm.harmonics(np.concatenate([one.phases for one in group])), rows - rows.mean(axis=0)
             cycle = np.linalg.solve(waves.T @ waves + 1e-3 * len(rows) * np.eye(waves.shape[1]), waves.T @ centred)
             spread = np.hypot(rows.std(axis=0), resolution)
-            scatter = np.hypot((centred - waves @ cycle).std(axis=0), resolution / 4)
+            # A marker's glitch would swell a standard deviation.
+            scatter = np.hypot(1.25 * np.abs(centred - waves @ cycle).mean(axis=0), resolution / 4)
             cadence = np.concatenate([np.diff(one.phases) for one in group]).mean()
             described.append((rows.mean(axis=0), spread, cycle, scatter, cadence))
         means, spreads, cycles, scatters, cadences = map(np.array, zip(*described, strict=True))
@@ -118,12 +121,17 @@ class Mender:
         # A figure that stands has no swing, and goes nowhere.
         cycle[:, :N_TRAVEL] += means[:, :N_TRAVEL]
         means[:, :N_TRAVEL] = 0
-        usual = means + self._vigours(rows, cycle, say) * cycle
-        posture = smoothed(rows - usual, known * 1.0, tension=_POSTURE_SECONDS * self.fps, fade=0.02)
+        vigours = self._vigours(rows, cycle, say)
+        usual = means + np.minimum(1.3 * vigours, 1) * cycle
+        posture = smoothed(rows - usual, known * 1.0, tension=_POSTURE_SECONDS * self.fps, fade=0.2)
+        # Where the motion is no known gait's, the frames nearby are a better guide than any mean.
+        nearby = smoothed(rows - usual, known * 1.0, tension=_NEARBY_SECONDS * self.fps)
+        posture += ease(1.5 - 2.5 * vigours) * (nearby - posture)
         # Features unlike any in training must not pass for strong evidence about the others.
         squares = running_mean(np.where(known, rows - usual - posture, 0) ** 2, _POSTURE_SECONDS * self.fps)
         strays = np.sqrt(np.maximum(squares / (running_mean(known, _POSTURE_SECONDS * self.fps) + 0.05) - noise**2, 0))
-        return Course(usual + posture, np.maximum(weights @ self.scatters, strays / _USUAL), phases, cadences)
+        scatters = np.sqrt(weights @ self.scatters * self.scatters.mean(axis=0))
+        return Course(usual + posture, np.maximum(scatters, strays / _USUAL), phases, cadences)
 
     def _gaits(self, rows: Array, known: Any) -> Array:
         """`(frames, gaits)` weights: the likeliest gait around each frame, fading into the next across a gap."""
@@ -168,7 +176,7 @@ class Mender:
         products = np.column_stack([np.nansum(say * due * moved, axis=1), (say * due**2).sum(axis=1)])
         sure = (say > 0).mean(axis=1, keepdims=True)
         found, full = smoothed(products, sure, tension=_VIGOUR_SECONDS * self.fps).T + 1e-3
-        return np.asarray(np.clip(found / full, 0, 1.5)[:, None])
+        return np.asarray(np.clip(found / full, 0, 1)[:, None])
 
 
 def _at_most(group: list[Passage], n_frames: int) -> list[Passage]:

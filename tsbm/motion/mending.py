@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import binary_opening
 
 from tsbm.datasets import Motion
 from tsbm.motion.curves import Array, frame_step, interpolate
@@ -35,7 +36,9 @@ class Mending:
 
     def fill(self, clip: Motion, missing: Mask) -> Motion:
         """The clip with its `(frames, channels)` missing values, which hold a rough guess, rebuilt."""
-        unknown = self._in_track(missing)
+        # A gap that is shorter than one of the model's frames is best bridged by the frames beside it.
+        shortest = np.ones((max(round(frame_step(clip.fps, self.mender.fps)), 1), 1))
+        unknown = binary_opening(self._in_track(missing), shortest)
         # The floor is told from the feet and speeds from the heading, so a first repair helps the second. That one
         # also takes the path as given, and fits the steps to it.
         for is_first in True, False:
@@ -47,7 +50,7 @@ class Mending:
             rows[:, N_TRAVEL:][holes[:, N_TRAVEL:] @ (self._basis != 0)] = np.nan
             if is_first:
                 blind = holes[:, :N_TRAVEL] | holes[:, [_HEADING, 0, _HEADING]]
-                rows[1:, :N_TRAVEL][blind[1:] | blind[:-1]] = np.nan
+                rows[:, :N_TRAVEL][blind | np.vstack([blind[:2][-1], blind[:-1]])] = np.nan
             if np.isnan(rows).all():
                 return clip
             mended = self._frames(self.mender.fill(rows), sampled, EXACT * ~holes, bend=1)

@@ -80,7 +80,7 @@ class Autoregression:
         """Return a function that divides by the energy's Hessian over some cells, with `extra` on its diagonal.
 
         The cells come in order of time, and `remaining` counts the frames after each in its sequence. Where the
-        banded matrix would be too large, the links between some features are left out.
+        banded matrix would be too large, or `extra` steadies most cells anyway, links between features are left out.
         """
         from scipy.linalg import cho_solve_banded, cholesky_banded
 
@@ -88,7 +88,7 @@ class Autoregression:
         # Cells of different sequences must not meet, nor those of different groups.
         ends = frames + remaining
         times = frames + (order + 1) * np.cumsum(np.diff(ends, prepend=ends[0]) > 0)
-        for linked in size >> np.arange(size.bit_length()):
+        for linked in size >> np.arange(size.bit_length()) if np.median(extra) == 0 else [1]:
             keys = (features - features % size % linked) * (times[-1] + order + 1) + times
             ranks = np.argsort(keys, kind="stable")
             keys = keys[ranks]
