@@ -16,14 +16,13 @@ from scipy.stats import spearmanr
 
 from tsbm import MotionModel, datasets
 from tsbm.datasets import Motion, walkers
-from tsbm.motion import compare
+from tsbm.motion import circle, compare, figure_of_eight
 
 ANGLES = np.linspace(0, 2 * np.pi, 241)
-CIRCLE = 3 * np.column_stack([1 - np.cos(ANGLES), np.sin(ANGLES)])
 PATHS = {
-    "circle": CIRCLE,
-    # Two circles of 2 m, and a lemniscate 8 m long whose ends bend more sharply.
-    "eight": np.vstack([CIRCLE, CIRCLE[1:] * [-1, 1]]) * 2 / 3,
+    "circle": circle(3),
+    "eight": figure_of_eight(2),
+    # A figure of eight, 8 m long, that bends more sharply.
     "lemniscate": np.column_stack([4 * np.sin(ANGLES), 2 * np.sin(2 * ANGLES)]),
 }
 

@@ -55,6 +55,9 @@ class Figure:
             return clip.label or ""
         at = int(np.clip(self._times[frame] * clip.fps, 0, len(clip) - 1))
         weights = {style: weight[at] for style, weight in clip.style_weights.items() if abs(weight[at]) >= 0.005}
+        # Real-valued styles, such as speed and stride, are no shares of a whole.
+        if abs(sum(weight[at] for weight in clip.style_weights.values()) - 1) > 1e-6 or ":" in (clip.label or ""):
+            return clip.label or ", ".join(f"{style} {weight[at]:.2f}" for style, weight in clip.style_weights.items())
         if len(weights) == 1:
             return next(iter(weights))
         return " + ".join(f"{style} {weight:.0%}" for style, weight in weights.items())

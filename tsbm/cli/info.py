@@ -65,6 +65,7 @@ def _model(path: str, model: Any) -> str:
     rows = [
         ("model", f"{type(model.model_).__name__} on poses at {model.fps_:g} fps"),
         ("settings", ", ".join(f"{name}={value}" for name, value in settings.items() if name != "verbose")),
+        ("feet", ", ".join(model.feet_) or "none"),
         ("joints", ", ".join(model.skeleton_.names)),
     ]
     styles = [(style, model.n_clips_[style], f"{model.seconds_[style]:.1f}") for style in model.styles_]

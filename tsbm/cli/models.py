@@ -3,14 +3,15 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
 
 from tsbm.cli import outputs
 from tsbm.cli.inputs import AS_SAVED, Reading, files_read, read_model
 from tsbm.cli.outputs import Force, Output, Outputs
-from tsbm.cli.styles import parse_style
+from tsbm.cli.steering import parse_path, parse_schedule, path_file
+from tsbm.cli.styles import parse_style, values_in
 from tsbm.errors import TsbmError
 from tsbm.files import expand_home
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 Count = Annotated[int | None, Parameter(validator=validators.Number(gte=1))]
 RandomState = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+Steer = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
 def train(
@@ -29,6 +31,8 @@ def train(
     epochs: Count = None,
     hidden: Count = None,
     order: Count = None,
+    feet: str | None = None,
+    mirror: bool = False,
     random_state: RandomState = 0,
     force: Force = False,
     reading: Reading = AS_SAVED,
@@ -40,7 +44,8 @@ def train(
     Parameters
     ----------
     clips
-        BVH or AMC files, folders, globs, stores or named sets. STYLE=... gives them a style.
+        BVH or AMC files, folders, globs, stores or named sets. STYLE=... gives them a style:
+        a name, or real values such as speed:1.2,stride:1.4.
     output
         The model file, ending in .h5.
     model
@@ -52,25 +57,29 @@ def train(
         Hidden units.
     order
         Past frames that the model sees, at 30 a second.
+    feet
+        The joint at the end of each leg, separated by commas, if tsbm info does not find them.
+    mirror
+        Also learn from the clips with left and right exchanged.
     random_state
         An equal number gives an equal model.
     """
     motions = reading.read(clips)
     outputs.check_outputs([output], outputs.MODEL, files_read(clips, motions), force)
     given = {"n_epochs": epochs, "n_hidden": hidden, "order": order}
-    fit_and_save(motions, output, model, random_state, **{k: v for k, v in given.items() if v is not None})
+    settings = {name: value for name, value in given.items() if value is not None} or None
+    named = None if feet is None else [name.strip() for name in feet.split(",") if name.strip()]
+    fit_and_save(motions, output, model=model, random_state=random_state, settings=settings, feet=named, mirror=mirror)
 
 
-def fit_and_save(
-    clips: Sequence["Motion"], path: str, name: str | None = None, random_state: int = 0, **settings: int
-) -> "MotionModel":
+def fit_and_save(clips: Sequence["Motion"], path: str, **arguments: Any) -> "MotionModel":
     from tsbm.kernels import needs_compiling
     from tsbm.motion import MotionModel
 
     if needs_compiling():
         print("Compiling the kernels for this machine; later runs skip this.", flush=True)
     started = time.perf_counter()
-    model = MotionModel(name, random_state=random_state, verbose=True, settings=settings or None).fit(clips)
+    model = MotionModel(verbose=True, **arguments).fit(clips, values_in([clip.label for clip in clips]))
     print(f"Trained in {time.perf_counter() - started:.1f} s")
     with outputs.writing(path):
         model.save(path, force=True)  # The path was checked before training.
@@ -83,8 +92,13 @@ def generate(
     *,
     output: Outputs,
     seed: str | None = None,
-    seconds: float = 10,
+    seconds: float | None = None,
     style: str | None = None,
+    speed: Steer = None,
+    turn: Steer = None,
+    path: Steer = None,
+    loop: bool = False,
+    in_place: bool = False,
     random_state: RandomState | None = None,
     force: Force = False,
     reading: Reading = AS_SAVED,
@@ -102,23 +116,41 @@ def generate(
     seed
         A clip to go on from.
     seconds
-        The length of the new motion.
+        The length of the new motion: 10, or as long as the path takes.
     style
-        A name (cat), a blend (cat:0.7,drunk:0.3) or a timeline (cat,cat+drunk@4,drunk@8).
-        Without one, the seed's own.
+        A name (cat), a blend (cat:0.7,drunk:0.3), real values (speed:1.1,stride:1.3) or a
+        timeline (cat,cat+drunk@4,drunk@8). Without one, the seed's own.
+    speed
+        Metres a second (1.2), or a timeline (0.8,1.4@5).
+    turn
+        Degrees a second to the left (-20), or a timeline (0,30@2,0@5).
+    path
+        Metres to the left and ahead of the start: points ('0,0 0,3 2,5'), a file with one on each
+        line, or a shape and its radius (circle:3, eight:2).
+    loop
+        Make whole gait cycles near the asked length, whose end leads into their start.
+    in_place
+        Take the travel out, for an engine that moves the character itself.
     random_state
         An equal number gives equal motion. Without one, every run differs.
     """
     seeds = _read_seed(seed, reading)
-    inputs = [expand_home(model), *files_read([seed] if seed else [], seeds)]
+    inputs = [expand_home(model), *files_read([seed] if seed else [], seeds), *path_file(path)]
     outputs.check_outputs(output, outputs.BVH | outputs.FILMS, inputs, force)
     walker, start = read_model(model), next(iter(seeds), None)
-    asked = None if style is None else parse_style(style, walker.styles_)
-    clip = walker.generate(start, seconds, asked, random_state)
+    axes = walker.space.axes
+    asked = None if style is None else parse_style(style, axes, one_value=len(walker.values_) == 1)
+    speeds, turns, points = parse_schedule("speed", speed), parse_schedule("turn", turn), parse_path(path)
+    clip = walker.generate(
+        start, seconds, asked, random_state, speed=speeds, turn=turns, path=points, loop=loop, in_place=in_place
+    )
     used = [name for name, weights in (clip.style_weights or {}).items() if weights.any()]
-    print(f"Generated {clip.duration:.1f} s of {', '.join(used)}", flush=True)
-    for path in output:
-        outputs.write_clip(clip, path, start)
+    print(f"Generated {'a loop of ' * loop}{clip.duration:.1f} s of {clip.label or ', '.join(used)}", flush=True)
+    if (loop or in_place) and not isinstance(asked, list) and len(speeds or ()) < 2:
+        pace = walker.stream(start, asked, speed=speeds[0][1] if speeds else None).speed
+        print(f"Its feet stay planted when it travels at {pace:.3f} m/s", flush=True)
+    for target in output:
+        outputs.write_clip(clip, target, None if loop or in_place else start)
 
 
 def _read_seed(seed: str | None, reading: Reading) -> list["Motion"]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from tsbm.errors import TsbmError
 
@@ -13,8 +13,11 @@ _SEPARATORS, _STAND_INS = ",+:@", "\ue000\ue001\ue002\ue003"
 _HIDE, _SHOW = str.maketrans(_SEPARATORS, _STAND_INS), str.maketrans(_STAND_INS, _SEPARATORS)
 
 
-def parse_style(text: str, known: Collection[str]) -> Blend | list[tuple[float, Blend]]:
-    """Read "cat", "cat:0.7,drunk:0.3" or "cat,cat+drunk@4,drunk@8" as `MotionModel.generate` takes them."""
+def parse_style(text: str, known: Collection[str], one_value: bool = False) -> Blend | list[tuple[float, Blend]]:
+    """Read "cat", "cat:0.7,drunk:0.3" or "cat,cat+drunk@4,drunk@8" as `MotionModel.generate` takes them.
+
+    With `one_value`, the style is a single real value, so "speed:1" is a whole stage of a timeline.
+    """
     if text in known:
         return text
     names = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
@@ -27,10 +30,17 @@ def parse_style(text: str, known: Collection[str]) -> Blend | list[tuple[float, 
         if not at and timeline:
             raise _unreadable(text, f"{stage.strip().translate(_SHOW)!r} has no time")
         style = _blend(blend if at else stage, text)
-        if isinstance(style, dict) and len(style) == 1:
+        if isinstance(style, dict) and len(style) == 1 and not one_value:
             raise _unreadable(text, "within a timeline, a blend's styles are joined by +")
         timeline.append((_number(time.strip().removesuffix("s"), text) if at else 0.0, style))
     return timeline
+
+
+def values_in(labels: Sequence[str | None]) -> list[Blend] | None:
+    """The real-valued styles that labels such as "speed:1.2,stride:1.4" spell, if all of them do."""
+    value = r"[^\W\d][^,+:@]*:\s*-?[\d.]+(e-?\d+)?\s*"
+    spelled = [label for label in labels if label and re.fullmatch(rf"{value}(,\s*{value})*", label)]
+    return [_blend(label, label) for label in spelled] if len(spelled) == len(labels) else None
 
 
 def _blend(blend: str, text: str) -> Blend:

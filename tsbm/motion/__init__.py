@@ -4,6 +4,7 @@ from tsbm.motion.cleaning import plant_feet
 from tsbm.motion.features import Anchor, PoseFeatures
 from tsbm.motion.mirroring import mirror
 from tsbm.motion.model import MotionModel
+from tsbm.motion.paths import circle, figure_of_eight
 from tsbm.motion.report import Report, Scores, compare, evaluate, moving_part
 from tsbm.motion.stream import MotionStream
 
@@ -14,8 +15,10 @@ __all__ = [
     "PoseFeatures",
     "Report",
     "Scores",
+    "circle",
     "compare",
     "evaluate",
+    "figure_of_eight",
     "mirror",
     "moving_part",
     "plant_feet",

@@ -11,10 +11,9 @@ from tsbm.motion.legs import ANKLE, BALL, HEEL, TIP, TOE, Limbs
 from tsbm.motion.spatial import Vector, add, in_world, ramp, rotate, set_vector, turned, vector
 
 PLANTED = 0.9  # the weight of contact from which a foot counts as planted
-# In m/s, at rest and for each m/s of the figure's speed: by how much a sole that is surely down may outrun the usual
-# slip, and by how much more one that is surely up does.
-_DOWN, _UP = (0.04, 0.08), (0.23, 0.5)
-_AT_REST, _SLIP_SECONDS = 0.12, 1.0
+# A sole is surely down while it is no faster than the usual slip. By this many times the root of the figure's speed
+# more, it is surely up. Speeds are in m/s.
+_SURELY_UP, _AT_REST, _SLIP_SECONDS = 1.45, 0.12, 1.0
 # Heights in metres between which a sole is let go: above the lowest foot, and above the floor.
 _ABOVE_THE_OTHERS, _ABOVE_THE_FLOOR = (0.04, 0.1), (0.12, 0.2)
 
@@ -81,8 +80,8 @@ def _weights(points: Array, travel: Array, speeds: Array, last: Array, slip: Arr
             slowest, lowest = min(slowest, paces[leg]), min(lowest, heights[leg])
         # The truer the motion, the less of each step's start and end need be held.
         slip[0] += (min(slowest, _AT_REST * size + 0.35 * speeds[frame]) - slip[0]) / (_SLIP_SECONDS * fps + 1)
-        down = _DOWN[0] * size + _DOWN[1] * speeds[frame] + slip[0]
-        up = down + _UP[0] * size + _UP[1] * speeds[frame]
+        down = slip[0]
+        up = down + _SURELY_UP * math.sqrt(size * (speeds[frame] + _AT_REST * size / 4))
         # What the slowest foot slips is more likely a fault of the travel than a step.
         excused = 0.8 * min(slowest, down)
         for leg in range(n_legs):

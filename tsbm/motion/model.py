@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tsbm.datasets import Motion, Skeleton
 from tsbm.engine.estimator import RandomState, random_generator
 from tsbm.errors import TsbmError
-from tsbm.motion import recipes, timeline
+from tsbm.motion import recipes, timeline, tuning
 from tsbm.motion.cleaning import sole_floor
 from tsbm.motion.contacts import belt_speed
 from tsbm.motion.cues import Cues
@@ -110,11 +110,14 @@ class MotionModel(Repairs):
         gaits = Gaits.fit(groups, sequences, names, features.resolution)
         cues = Cues.fit(gaits, sequences, fps)
         recipes.group_by_joint(temporal, features.joints)
-        recipes.train(temporal, cues, sequences, recipes.budget(self.model, self.settings))
-
         first = next((piece.clip for piece in pieces if piece.take == 0), takes[0].clip)
         legs = Legs.fit(takes[0].clip, [(piece.body, piece.clip) for piece in pieces])
         anchor, limbs = features.track(first, takes[0].body).onward(), legs.on(takes[0].body, features.turner)
+        if updates := recipes.budget(self.model, self.settings, sum(seconds.values())):
+            temporal = tuning.trained(temporal, cues, sequences, updates, features, anchor)
+        else:
+            recipes.train(temporal, cues, sequences, None)
+
         self.home_, self.legs_ = _home(anchor, _home_floor(anchor, limbs, first), takes[0].source_fps), legs
         self.belts_ = np.array([belt_speed(Poser(features, anchor), limbs, group[0].rows, fps) for group in sequences])
         values = {take.style: take.values or {} for take in takes}

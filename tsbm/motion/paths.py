@@ -13,6 +13,23 @@ _SPACING, _MOST_PLACES, _LONGEST = 0.02, 100_000, 100_000.0
 _CLOSING, _ROUNDING = 0.5, 0.6
 
 
+def circle(radius: float) -> Array:
+    """A closed path, `(points, 2)`, that sets off ahead and bends left, or right if `radius` is negative.
+
+    >>> walker.generate(path=circle(3), speed=1.0)
+    """
+    angles = np.linspace(0, 2 * np.pi, 241)
+    return np.column_stack([radius * (1 - np.cos(angles)), abs(radius) * np.sin(angles)])
+
+
+def figure_of_eight(radius: float) -> Array:
+    """A `circle` to one side and then to the other.
+
+    >>> walker.generate(path=figure_of_eight(2))
+    """
+    return np.vstack([circle(radius), circle(-radius)[1:]])
+
+
 def read_path(path: ArrayLike) -> Array:
     """Check a path, and return its `(points, 2)`."""
     try:

@@ -59,8 +59,8 @@ STEP = np.dtype(
     + [(name, float) for name in ("turned", "lift", "lean", "stretch", "vigour", "strength")]
 )
 
-_RELEASE_RATE, _PRESS_RATE = 10.0, 12.0  # a second
-_PIVOT, _CLEARANCE, _TOE_GIVE = 0.008, 0.008, 0.03  # metres
+_RELEASE_RATE, _PRESS_RATE = 6.0, 12.0  # a second
+_PIVOT, _CLEARANCE, _TOE_GIVE = 0.008, 0.006, 0.03  # metres
 # A foot gives way between these offsets in metres, and these turns in radians.
 _OFFSET_LIMITS, _YAW_LIMITS = (0.2, 0.35), (0.45, 0.8)
 _NEARLY_FLAT = 0.14  # radians
@@ -132,7 +132,9 @@ def _aim(
     grip = held * (1 - ramp(abs(locked), *_YAW_LIMITS))
     foot.yaw = grip * locked + (1 - grip) * fading * foot.yaw
     up = rotate(rotation, vector(own, SOLE_UP))
-    flattening = step.strength * contact * math.exp(-(up[0] ** 2 + up[2] ** 2) / _NEARLY_FLAT**2)
+    flattening = (
+        step.strength * contact * math.exp(-(up[0] ** 2 + up[2] ** 2) / (_NEARLY_FLAT * (4 - 3 * step.vigour)) ** 2)
+    )
     twist = multiply(about(UP, foot.yaw), arc(up, UP, flattening))
 
     ahead = (complex(ankle[0] - hip[0], ankle[2] - hip[2]) / step.way).real

@@ -23,11 +23,11 @@ class Recipe:
     updates: int = 4000
 
 
-DEFAULT_MODEL = "factored-crbm"
+DEFAULT_MODEL, VARIANCE = "factored-crbm", 1.0
 # The error one step ahead says little about a minute ahead, so nothing is held out to stop on.
 _COMMON = {
     "order": 4,
-    "variance": 1.0,
+    "variance": VARIANCE,
     "history_noise": 0.4,
     "init": "random",
     "batch_size": 100,
@@ -52,11 +52,13 @@ RECIPES = {
     "factored-iotrbm": Recipe(_FACTORED | {"input_order": 1}),
     "rnn-rbm": Recipe(_RECURRENT | {"n_recurrent": 96}),
 }
-SAMPLING = {"gibbs_steps": 4, "mean_field_steps": 6}
+SAMPLING = {"gibbs_steps": 2, "mean_field_steps": 3}
 
 # Windows in one epoch at the least, and in a data set that deserves more updates.
 _SMALLEST_EPOCH, _LARGE = 10_000, 30_000
 _MOST_EXTRA_UPDATES = 4
+# Less motion than this gets fewer updates in proportion, down to this share.
+_PLENTY_SECONDS, _LEAST_SHARE = 30.0, 0.35
 # Without it, a model reads meaning into the last digits of a cue that hardly varies.
 _CUE_NOISE = 0.1
 
@@ -80,10 +82,11 @@ def untrained(model: Any, random_state: Any, verbose: bool, settings: Mapping[st
     return fresh
 
 
-def budget(model: Any, settings: Mapping[str, Any] | None) -> int | None:
-    """The updates to train for, or None where the user has chosen the epochs."""
+def budget(model: Any, settings: Mapping[str, Any] | None, seconds: float) -> int | None:
+    """The updates to train for on so many seconds of motion, or None where the user has chosen the epochs."""
     by_recipe = (model is None or isinstance(model, str)) and "n_epochs" not in (settings or {})
-    return _recipe(model or DEFAULT_MODEL).updates if by_recipe else None
+    share = min(max(seconds / _PLENTY_SECONDS, _LEAST_SHARE), 1)
+    return round(share * _recipe(model or DEFAULT_MODEL).updates) if by_recipe else None
 
 
 def group_by_joint(temporal: Any, joints: Sequence[str]) -> None:

@@ -20,6 +20,7 @@ class Sampler:
     def __init__(
         self, temporal: Any, cues: Cues, past: Array, phase: float, weights: Array, random: np.random.Generator
     ) -> None:
+        self.past = past
         self._gaits, self._fps, inner = cues.gaits, cues.fps, within(weights)
         phases = self._gaits.phases_until(weights, phase, len(past))
         known = past - self._beyond(weights, inner, phases)
@@ -28,6 +29,14 @@ class Sampler:
         self._stream = temporal.stream(
             seed, style=inner, inputs=self._cues.known, random_state=random, **recipes.SAMPLING
         )
+
+    @classmethod
+    def from_phase(
+        cls, temporal: Any, cues: Cues, phase: float, weights: Array, random: np.random.Generator
+    ) -> "Sampler":
+        """Set out from the gaits' mean cycle."""
+        phases = cues.gaits.phases_until(weights, phase, temporal.n_seed_frames + 1)
+        return cls(temporal, cues, cues.gaits.typical(weights, phases), phase, weights, random)
 
     def rows(self, weights: Array) -> Array:
         """A row of features for each row of `(frames, gaits)` weights."""

@@ -179,14 +179,17 @@ def _give_orders(
             guide[0], guide[1], guide[2] = guide[0] + step.real, guide[1] + step.imag, guide[2] + turn / fps
 
         ratio = speed / own if steered and room else 1.0
-        tempo = 0.6 + 0.4 * ratio
+        tempo = 0.7 + 0.3 * ratio
         if ratio > 1:
             # People go faster by longer and by quicker steps alike; short steps have more to gain by length.
-            tempo = ratio / min(ratio ** min(0.5 + 0.5 * math.log(room), 0.85), room)
+            tempo = ratio / min(ratio ** min(0.5 + 0.5 * math.log(room), 0.95), room)
         # Short steps come with less swing in every joint, down to standing. Turning on the spot takes some.
         stretch, turning = ratio / tempo, 0.7 * ramp(abs(turn), 0.0, 0.3)
         vigour = 1 - (1 - min(stretch, 1.0)) ** 2 * (1 - turning)
-        tempos[frame], order[travel.VIGOUR], order[travel.STRETCH] = tempo, vigour, (stretch + 1e-6) / (vigour + 1e-6)
+        # The steps take the rest of the stretch. Toward standing that tends to a half, where the quotient is 0 / 0.
+        near_rest = 0.05 * (1 - ramp(vigour, 0.0, 0.5))
+        tempos[frame], order[travel.VIGOUR] = tempo, vigour
+        order[travel.STRETCH] = (stretch + near_rest / 2) / (vigour + near_rest)
         order[travel.DRIFT], order[travel.BEARING] = drift * tempo * vigour, _bearing(sideways, forward, size)
         order[travel.FOLLOW] = min(max(travels, 0.0), 1.0)
         order[travel.BELT] = math.hypot(belt_sideways, belt_forward) * tempo * vigour

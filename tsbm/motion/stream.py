@@ -84,10 +84,14 @@ class MotionStream:
         self._weights.aim(wanted)
 
         phase = random.uniform(0, 2 * math.pi) if seed is None else seed.last_phase(gaits, first, under_way is not None)
-        past = gaits.typical(first, gaits.phases_until(first, phase, n_seed + 1))
-        self._sampler = Sampler(model.model_, model.cues_, under_way.rows if under_way else past, phase, first, random)
+        if under_way is None:
+            self._sampler = Sampler.from_phase(model.model_, model.cues_, phase, first, random)
+        else:
+            self._sampler = Sampler(model.model_, model.cues_, under_way.rows, phase, first, random)
         level = 0.0 if self._seed is None else self._seed.sole_level(self._limbs)
-        past, join = (past[-2:], None) if seed is None else (seed.last_two, Join(seed, under_way is not None))
+        past, join = (
+            (self._sampler.past[-2:], None) if seed is None else (seed.last_two, Join(seed, under_way is not None))
+        )
         usual = np.hstack([gaits.means, model.belts_])
         self._playback = Playback(self._sampler.rows, past, join, usual, self._poser, self._limbs, level, model.fps_)
         self._floor = float(self._anchor.floor[2])

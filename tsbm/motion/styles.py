@@ -62,7 +62,7 @@ class Names:
 
     def label(self, mixes: Array) -> str | None:
         """What to call motion with these `(frames, axes)` mixes."""
-        (used,) = (mixes[0] if len(mixes) == 1 else mixes.any(axis=0)).nonzero()
+        (used,) = (mixes[0] if len(mixes) == 1 else mixes.max(axis=0)).nonzero()
         return self.names[used[0]] if len(used) == 1 else None
 
 
@@ -146,7 +146,7 @@ def learn_styles(given: Sequence[Any], clips: Sequence[str]) -> tuple[list[str],
     """Each clip's style by name and, if the styles are real values, each name's. Whole numbers are names."""
     if not any(isinstance(style, Mapping | list | tuple | np.ndarray | float | np.floating) for style in given):
         return [str(style) for style in given], {}
-    found = []
+    found: list[dict[str, float]] = []
     for style, clip in zip(given, clips, strict=True):
         values = as_values(style)
         if not values or (found and values.keys() != found[0].keys()):

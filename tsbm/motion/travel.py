@@ -33,7 +33,7 @@ _STATE = np.dtype(
 SWAY_SECONDS = 1.0
 _ONSET_SECONDS, _LAG_SECONDS = 0.4, 0.6
 # How briskly the hips follow the feet, over the ground and in height, in radians a second.
-_FOLLOWING, _RISING = 8.0, 6.0
+_FOLLOWING, _RISING = 5.0, 5.0
 _FASTEST_TURN = math.radians(150)
 _GRAVITY = 9.8
 

@@ -112,7 +112,8 @@ class Stream:
         model, seed = self._model, self._seed
         if self._rollout is None:  # What was not given for the seed is taken from the first frame.
             before = inputs[:1].repeat(len(seed), axis=0) if self._seed_inputs is None else self._seed_inputs
-            track = Track(model.scaling.apply(seed), style[:1].repeat(len(seed), axis=0), before)
+            styles = style[:1].repeat(len(seed), axis=0)
+            track = Track(model.scaling.apply(seed), styles.astype(np.float32), before.astype(np.float32))
             self._rollout = Rollout(model, track, self._draw, 1, _STREAM_BLOCK, self._key)
         if len(style) > _STREAM_BLOCK:
             blocks = (slice(start, start + _STREAM_BLOCK) for start in range(0, len(style), _STREAM_BLOCK))
