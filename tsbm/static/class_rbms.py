@@ -36,7 +36,7 @@ class ClassRBMs(ByClass):
     (3, 64)
     """
 
-    n_hidden: int = 10
+    n_hidden: int = 30
     objective: Objective = "generative"
     usual_updates = 500, 20_000
 

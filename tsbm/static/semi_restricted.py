@@ -21,6 +21,7 @@ from tsbm.static.lateral import Correlated, CorrelatedRBM, LateralRBM
 from tsbm.static.rows import Batch, Rows
 
 MOST_LINKED = 5000  # units; the links grow with the square
+MEAN_FIELD_PACE = 0.3  # Reconstructions lack a sample's noise, so the links learn too much from them.
 COVARIANCE_ROWS = 20_000
 LEAST_VARIANCE = 1e-3  # along any direction of the standardised data, as a share of the mean
 
@@ -53,7 +54,8 @@ class SemiRestrictedBM(BeliefNet):
         if (n := (self.n_visible, *self.sizes)[k]) > MOST_LINKED:
             raise TsbmError(f"{n} units are too many to link to each other; the limit is {MOST_LINKED}.")
         whitening = {"R": fixed(n, n), "inverse": fixed(n, n), "log_volume": fixed(1, 1)}
-        return super().layer_weights(k) | (whitening if self._is_gaussian(k) else {"C": Weight(n, n, pace=PACE[0])})
+        links = {"C": Weight(n, n, pace=1.0 if self.persistent else MEAN_FIELD_PACE)}
+        return super().layer_weights(k) | (whitening if self._is_gaussian(k) else links)
 
     def _is_gaussian(self, k: int) -> bool:
         return k == 0 and self.has_real_visibles
@@ -114,6 +116,3 @@ class SemiRestrictedBM(BeliefNet):
         (links,) = evaluate((-1 if self.has_real_visibles else 1) * (factor @ factor.T))
         np.fill_diagonal(links, 0)
         return links
-
-
-PACE = [1.0]
