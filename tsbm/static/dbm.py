@@ -15,17 +15,15 @@ from tsbm.engine.weights import Weight, Weights, bias, fixed
 from tsbm.errors import TsbmError
 from tsbm.static.base import COMPLETING_STEPS, hidden_rows
 from tsbm.static.columns import Array
-from tsbm.static.core import layer_sizes
 from tsbm.static.dbn import BeliefNet
 from tsbm.static.deep import Alternating, Deep
 from tsbm.static.fitting import Centring, Lesson, Stage
-from tsbm.static.layers import Sparse, chained, layer_number
+from tsbm.static.layers import Layered, chained, layer_number
 from tsbm.static.negatives import persistent_fantasy
 from tsbm.static.rows import Batch, Rows
 from tsbm.static.sampling import Source
 from tsbm.static.tuning import fine_tuned
 
-GAIN = [2.0]
 UPPER_PACE = 0.2
 
 
@@ -33,34 +31,29 @@ class _Pretraining(BeliefNet):
     """RBMs in which a layer that will have two neighbours gets twice the input from the one that it has."""
 
     def links(self, k: int, W: Tensor) -> Links:
-        return Scaled(Dense(W), upward=GAIN[0] if k < len(self.sizes) - 1 else 1, downward=GAIN[0] if k else 1)
+        return Scaled(Dense(W), upward=2 if k < len(self.sizes) - 1 else 1, downward=2 if k else 1)
 
 
 @with_settings
-class DeepMachine(Sparse):
+class DeepMachine(Layered):
     n_hidden: Any = (100, 100)
-    n_sweeps: int = 10
+    n_sweeps: int = 5
     n_pretraining_epochs: int | None = None
-    pretraining_rate: Rates = 3e-3
-    persistent: bool = True
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        return layer_sizes(self.n_hidden)
+    pretraining_rate: Rates = 5e-3
+    learning_rate: Rates = 5e-3
 
     def check_settings(self) -> None:
         super().check_settings()
-        layer_sizes(self.n_hidden)
         check_rates("pretraining_rate", self.pretraining_rate)
         if self.n_pretraining_epochs is not None:
             check_count("n_pretraining_epochs", self.n_pretraining_epochs, least=0)
 
     def layout(self) -> dict[str, Weight]:
-        coding, below, rate = self.coding_, self.n_visible, self.sparsity_target or 0.5
+        coding, below, rate = self.coding_, self.n_visible, self.starting_activity
         layout = {"b0": bias(below, start=coding.base_bias), "mean0": fixed(1, below, start=coding.means)}
         for k, n in enumerate(self.sizes, start=1):
             # Two hidden layers whose links change faster than the chains can follow lock each other in one state.
-            links = Weight(below, n, pace=1.0 if k == 1 else UPPER_PACE)
+            links = Weight(below, n, pace=self.first_pace if k == 1 else UPPER_PACE)
             layout |= {f"W{k}": links, f"b{k}": bias(n, start=logits(rate)), f"mean{k}": fixed(1, n, rate)}
             below = n
         return layout | self.sigma_weights(self.n_visible)

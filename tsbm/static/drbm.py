@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from tsbm.engine.estimator import check_choice, check_number
 from tsbm.engine.mixture import Mixture
 from tsbm.engine.rbm import RBM, Dense, Links, Scaled, centred_rbm
-from tsbm.engine.settings import with_settings
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import (
     Floats,
     Tensor,
@@ -84,10 +84,7 @@ class _Beside:
 
 
 def label_weights(n_classes: int, n_hidden: int) -> dict[str, Weight]:
-    return {"U": Weight(n_classes, n_hidden, spread=USPREAD[0], pace=USPREAD[1]), "d": bias(n_classes)}
-
-
-USPREAD = [0.1, 1.0]
+    return {"U": Weight(n_classes, n_hidden, spread=0.03), "d": bias(n_classes)}
 
 
 @with_settings
@@ -108,6 +105,8 @@ class DRBM(ByClass, Sparse):
 
     hidden: Literal["binary", "spin"] = "binary"
     unlabelled_weight: float = 0.1
+    learning_rate: Rates = 1e-2
+    weight_decay: float = 0.02
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -123,7 +122,7 @@ class DRBM(ByClass, Sparse):
         return self._fit_labelled(X, y, classes, partial=True, unlabelled=X_unlabelled)
 
     def layout(self) -> dict[str, Weight]:
-        weights = rbm_weights(self.coding_.means, self.coding_.base_bias, self.n_hidden)
+        weights = rbm_weights(self.coding_.means, self.coding_.base_bias, self.n_hidden, pace=self.first_pace)
         return weights | label_weights(len(self.classes_), self.n_hidden) | self.sigma_weights(self.n_visible)
 
     def labelled(self, w: Weights) -> LabelledRBM:

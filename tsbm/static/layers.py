@@ -10,7 +10,7 @@ from tsbm.engine.estimator import check_number
 from tsbm.engine.machine import Annealable
 from tsbm.engine.program import evaluate
 from tsbm.engine.rbm import RBM, Dense, Links, centred_rbm
-from tsbm.engine.settings import with_settings
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Floats, Tensor, column_means, detach
 from tsbm.engine.units import Binary, Units, logits
 from tsbm.engine.weights import Weight, Weights, bias, fixed, prefixed
@@ -21,11 +21,15 @@ from tsbm.static.fitting import WATCHED_ROWS, Centring, Lesson, Stage
 from tsbm.static.negatives import divergence, persistent_fantasy, sparsity_loss
 from tsbm.static.rows import Batch, Rows
 
+STARTING_ACTIVITY = 0.2  # of hidden units; from a half, they learn dense codes that model the data less well
 
-def rbm_weights(means: Any, base_bias: Any, n_hidden: int, hidden_rate: float = 0.5) -> dict[str, Weight]:
+
+def rbm_weights(
+    means: Any, base_bias: Any, n_hidden: int, hidden_rate: float = 0.5, pace: float = 1.0
+) -> dict[str, Weight]:
     """Declare a centred RBM that starts at the visible units' base rates."""
     return {
-        "W": Weight(len(means), n_hidden),
+        "W": Weight(len(means), n_hidden, pace=pace),
         "a": bias(len(means), start=base_bias),
         "b": bias(n_hidden, start=logits(hidden_rate)),
         "v_mean": fixed(1, len(means), start=means),
@@ -52,9 +56,14 @@ class Sparse(StaticModel):
 
 
 @with_settings
-class Layers(Sparse):
+class Layered(Sparse):
+    """What models of one or more hidden layers share."""
+
     n_hidden: Any = 100
-    centering: bool = True
+    persistent: bool = True
+    learning_rate: Rates = 1e-2
+    momentum: float = 0.3  # With more, the weights run on ahead of the persistent chains.
+    weight_decay: float = 0.01
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -64,13 +73,22 @@ class Layers(Sparse):
         super().check_settings()
         layer_sizes(self.n_hidden)
 
+    @property
+    def starting_activity(self) -> float:
+        return self.sparsity_target or STARTING_ACTIVITY
+
+
+@with_settings
+class Layers(Layered):
+    centering: bool = True
+
     def prefix(self, k: int) -> str:
         return f"{k + 1}."
 
     def layer_weights(self, k: int) -> dict[str, Weight]:
         n_below, coding = (self.n_visible, *self.sizes)[k], self.coding_
         means, base_bias = (np.zeros(n_below), 0.0) if k else (coding.means, coding.base_bias)
-        return rbm_weights(means, base_bias, self.sizes[k], self.sparsity_target or 0.5)
+        return rbm_weights(means, base_bias, self.sizes[k], self.starting_activity, pace=1.0 if k else self.first_pace)
 
     def layout(self) -> dict[str, Weight]:
         layout = self.sigma_weights(self.n_visible)

@@ -1,5 +1,6 @@
 """The kinds of visible unit that a model of a table can have."""
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from tsbm.engine.weights import Weights
 from tsbm.static.coding import CategoricalCoding, Coding, RealCoding, seems_binary
 from tsbm.static.columns import Array, Columns, Matrix
 from tsbm.static.core import StaticCore
+
+FEW_REAL_UNITS = 30
 
 
 @with_settings
@@ -52,6 +55,11 @@ class TableModel(StaticCore, RealUnits):
     def samples_visibles(self) -> bool:
         """Tell if training draws the visibles. With a fixed variance, their means make a quieter gradient."""
         return self.visible_ != "gaussian" or self.learns_variance or self.persistent
+
+    @property
+    def first_pace(self) -> float:
+        """Real units are all active at once, so the more there are, the more a step changes a hidden unit's input."""
+        return min(1.0, math.sqrt(FEW_REAL_UNITS / self.n_visible)) if self.has_real_visibles else 1.0
 
     def units(self, w: Weights) -> Units:
         if isinstance(coding := self.coding_, CategoricalCoding):
