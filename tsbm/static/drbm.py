@@ -122,7 +122,8 @@ class DRBM(ByClass, Sparse):
         return self._fit_labelled(X, y, classes, partial=True, unlabelled=X_unlabelled)
 
     def layout(self) -> dict[str, Weight]:
-        weights = rbm_weights(self.coding_.means, self.coding_.base_bias, self.n_hidden, pace=self.first_pace)
+        activity = 0.5 if self.hidden == "spin" else self.starting_activity
+        weights = rbm_weights(self.coding_.means, self.coding_.base_bias, self.n_hidden, activity, self.first_pace)
         return weights | label_weights(len(self.classes_), self.n_hidden) | self.sigma_weights(self.n_visible)
 
     def labelled(self, w: Weights) -> LabelledRBM:

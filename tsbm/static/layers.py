@@ -50,6 +50,10 @@ class Sparse(StaticModel):
         if self.sparsity_target is not None:
             check_number("sparsity_target", self.sparsity_target, least=1e-3, below=1)
 
+    @property
+    def starting_activity(self) -> float:
+        return self.sparsity_target or STARTING_ACTIVITY
+
     def with_sparsity(self, loss: Tensor, *layers: Tensor) -> Tensor:
         target = self.sparsity_target
         return sum((self.sparsity_cost * sparsity_loss(h, target) for h in layers), loss) if target else loss
@@ -72,10 +76,6 @@ class Layered(Sparse):
     def check_settings(self) -> None:
         super().check_settings()
         layer_sizes(self.n_hidden)
-
-    @property
-    def starting_activity(self) -> float:
-        return self.sparsity_target or STARTING_ACTIVITY
 
 
 @with_settings
