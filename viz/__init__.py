@@ -1,7 +1,9 @@
-"""Pictures of motion: animations and plots. Neither needs a display."""
+"""Pictures of motion and of models: animations and plots. Neither needs a display."""
 
 from tsbm.viz.animation import Animation, animate
 from tsbm.viz.graphs import plot_graph
 from tsbm.viz.plots import plot_continuation
+from tsbm.viz.tiles import plot_filters, plot_samples
+from tsbm.viz.topics import plot_topics
 
-__all__ = ["Animation", "animate", "plot_continuation", "plot_graph"]
+__all__ = ["Animation", "animate", "plot_continuation", "plot_filters", "plot_graph", "plot_samples", "plot_topics"]
