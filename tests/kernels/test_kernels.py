@@ -119,3 +119,44 @@ def test_bernoulli_frequencies():
     (draws,) = evaluate(t.bernoulli(t.repeat_rows(Variable(logits), 100_000)))
     p = special.expit(logits)
     assert np.all(np.abs(draws.mean(axis=0, dtype=float) - p) < 4 * np.sqrt(p * (1 - p) / len(draws)))
+
+
+@pytest.mark.parametrize("density", [0.05, 0.3])
+@pytest.mark.parametrize(("rows", "inner", "cols"), [(2, 64, 64), (7, 65, 3), (23, 193, 97), (50, 401, 203)])
+def test_products_that_skip_zeros(density, rows, inner, cols):
+    x, y, z = noise(rows, inner), noise(inner, cols, seed=1), noise(rows, cols, seed=2)
+    x[1:][x[1:] < 0.5] = 0  # The density is only a guess: the first row is full, and the last empty.
+    x[-1] = 0
+    few = t.sparse(Variable(x), density)
+    results = evaluate(
+        2 * Variable(z) - 0.5 * (few @ Variable(y)),
+        Variable(z[0]) + few @ Variable(y.T).T,
+        few.T @ Variable(z),
+        few.columns(1, inner) @ Variable(y[1:]),
+    )
+    x = x.astype(float)
+    for result, twin in zip(results, (2 * z - x @ y / 2, z[0] + x @ y, x.T @ z, x[:, 1:] @ y[1:]), strict=True):
+        assert_allclose(result, twin, atol=1e-4)
+
+
+@pytest.mark.parametrize("cols", [1, 2, 15, 16, 17, 32, 33])
+def test_row_max_sees_every_column_and_no_other(cols):
+    x = np.hstack([np.eye(cols) - 5, np.full((cols, 20), 9)])
+    (largest,) = evaluate(t.row_max(Variable(x).columns(0, cols)))
+    assert_array_equal(largest, np.full((cols, 1), -4))
+
+
+@pytest.mark.parametrize("cols", [3, 16, 17, 100])
+def test_multinomial(cols):
+    shares, lengths = np.exp(noise(cols)) * (np.arange(cols) % 5 != 1), np.arange(2000)[:, None] % 40
+    beside = Variable(np.tile(np.append(shares, [9] * 20), (2000, 1))).columns(0, cols)
+    (counts,) = Program([t.multinomial(beside, Variable(lengths))], max_steps=2).run(2)
+    p, possible = shares.astype(float) / shares.sum(dtype=float), shares > 0
+    assert_array_equal(counts.sum(axis=2, keepdims=True), [lengths] * 2)
+    assert not counts[..., ~possible].any()
+    assert (
+        stats.chisquare(counts.sum(axis=(0, 1), dtype=float)[possible], 2 * lengths.sum() * p[possible]).pvalue > 1e-3
+    )
+    first = (counts - lengths * p)[..., 0]
+    assert first.var() == pytest.approx(lengths.mean() * p[0] * (1 - p[0]), rel=0.15)
+    assert all(abs(np.corrcoef(first.ravel(), np.roll(first, 1, axis).ravel())[0, 1]) < 0.08 for axis in (0, 1))

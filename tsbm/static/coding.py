@@ -156,7 +156,7 @@ class CategoricalCoding(Coding):
         tallies = self.tallies + sum(np.nansum(self.encode(block), axis=0, dtype=float) for block in matrix.blocks())
         if (strays := tallies.reshape(self.levels.shape).sum(axis=0) < self.columns.count).any():
             raise TsbmError(
-                f"column {strays.argmax()} holds a value that is not among its categories; list them all in categories=."
+                f"column {strays.argmax()} holds a value outside its categories; list them all in categories=."
             )
         return replace(self, tallies=tallies)
 
