@@ -112,8 +112,9 @@ class Neighbours:
 
 
 def gaps_in(model, clips, part):
-    """Up to six gaps in each clip, spread from end to end."""
-    spans = ((clip, np.unique(np.linspace(3, len(clip) - GAP - 3, 6).astype(int))) for clip in clips)
+    """Up to six gaps in each clip, or two in each of ten, spread from end to end."""
+    count = min(6, 24 // len(clips))
+    spans = ((clip, np.unique(np.linspace(3, len(clip) - GAP - 3, count).astype(int))) for clip in clips)
     return [Gap(model.features_, clip, part, start) for clip, starts in spans for start in starts]
 
 

@@ -98,7 +98,7 @@ def _parts(clip: Motion) -> dict[str, list[int]]:
     n_feet = {joint: len(ankles.intersection(branch)) for joint, branch in branches.items()}
     legs = sorted({joint for top, branch in branches.items() if n_feet[top] == 1 for joint in branch})
     upper = [joint for joint in branches if legs and joint not in legs and not n_feet[joint]]
-    paired = [limb for limb in clip.body.limbs for path in limb.paths for limb in _below(clip, path[0])]
+    paired = [joint for limb in clip.body.limbs for path in limb.paths for joint in _below(clip, path[0])]
     arms = [joint for joint in upper if sides[joint] and (joint in paired or not set(paired) & set(upper))]
     parts = {"legs": legs, "arms": arms, "upper body": upper}
     for side, sign in ("left", -1), ("right", 1):

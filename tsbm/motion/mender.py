@@ -121,7 +121,7 @@ class Mender:
         # A figure that stands has no swing, and goes nowhere.
         cycle[:, :N_TRAVEL] += means[:, :N_TRAVEL]
         means[:, :N_TRAVEL] = 0
-        vigours = self._vigours(rows, cycle, say)
+        vigours = self._vigours(rows, cycle, say / ((say * spreads**2).sum(axis=1, keepdims=True) + 1e-9))
         usual = means + np.minimum(1.3 * vigours, 1) * cycle
         posture = smoothed(rows - usual, known * 1.0, tension=_POSTURE_SECONDS * self.fps, fade=0.2)
         # Where the motion is no known gait's, the frames nearby are a better guide than any mean.
@@ -149,7 +149,7 @@ class Mender:
         step, states, clock = 2 * np.pi / _N_PHASES, np.arange(_N_PHASES), np.cumsum(cadences)
         misfits = np.empty((len(centred), _N_PHASES))
         for gait in np.unique(gaits):
-            cycle, own = rhythm.harmonics(step * states) @ self.cycles[gait], gaits == gait
+            cycle, own = rhythm.harmonics(step * states.astype(float)) @ self.cycles[gait], gaits == gait
             misfits[own] = say[own] @ cycle.T**2 - 2 * (say * centred)[own] @ cycle.T
         # A state is a lead over the clock, so that keeping time costs nothing.
         ticks = np.rint(clock / step).astype(int)

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import binary_opening
 
 from tsbm.datasets import Motion
-from tsbm.motion.curves import Array, frame_step, interpolate
+from tsbm.datasets import rotations as quat
+from tsbm.motion.cleaning import plant_feet
+from tsbm.motion.curves import Array, ease, frame_step, interpolate
 from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Track, travelled
 from tsbm.motion.mender import Mender
 from tsbm.motion.rig import Body
@@ -18,6 +20,8 @@ Mask = NDArray[np.bool_]
 _HEADING = 2
 # What the model missed of a noisy path is put back below about 2 Hz.
 _PATH_SECONDS = 0.07
+# Planting sees this much on each side, and comes in over a tenth of it.
+_PLANTING_SECONDS = 1.5
 
 
 class Mending:
@@ -37,7 +41,7 @@ class Mending:
     def fill(self, clip: Motion, missing: Mask) -> Motion:
         """The clip with its `(frames, channels)` missing values, which hold a rough guess, rebuilt."""
         # A gap that is shorter than one of the model's frames is best bridged by the frames beside it.
-        shortest = np.ones((max(round(frame_step(clip.fps, self.mender.fps)), 1), 1))
+        shortest = np.ones((max(round(frame_step(clip.fps, self.mender.fps)), 1), 1), bool)
         unknown = binary_opening(self._in_track(missing), shortest)
         # The floor is told from the feet and speeds from the heading, so a first repair helps the second. That one
         # also takes the path as given, and fits the steps to it.
@@ -62,7 +66,7 @@ class Mending:
         errors, known = track.frames - frames, ~self._in_track(missing)
         errors[:, _HEADING] = (errors[:, _HEADING] + np.pi) % (2 * np.pi) - np.pi
         reach = max(frame_step(track.fps, self.mender.fps), 1)
-        bent = frames + smoothed(errors, EXACT * known, bend=reach, tension=1.5 * reach, fade=1)
+        bent: Array = frames + smoothed(errors, np.where(known, EXACT, 0.0), bend=reach, tension=1.5 * reach, fade=1)
         values = respelled(self.motion(track, bent), clip.values, missing)
         return clip.replace(values=np.where(missing, values, clip.values))
 
@@ -131,6 +135,19 @@ class Mending:
         turns[:, self._whole.turner] = turns[:, rig.line_to(self._whole.turner)].any(axis=1)
         place = [moves[:, rig.hips], moves[:, rig.hips], turns[:, self._whole.turner]]
         return np.column_stack([*place, turns.repeat(3, axis=1), moves.repeat(3, axis=1)])
+
+
+def planted(clip: Motion, new: slice, feet: list[str]) -> Motion:
+    """The clip with its feet planted in the `new` frames, less so near their ends. The others are untouched."""
+    margin = round(_PLANTING_SECONDS * clip.fps)
+    around = slice(max(new.start - margin, 0), new.stop + margin)
+    rough, frames = clip[around], np.arange(len(clip))[around, None]
+    clean, share = plant_feet(rough, feet), ease(np.minimum(frames + 1 - new.start, new.stop - frames) / (margin / 10))
+    moves = rough.translations() + share[..., None] * (clean.translations() - rough.translations())
+    blend = Motion.from_poses(clip.skeleton, quat.slerp(rough.rotations(), clean.rotations(), share), moves, clip.fps)
+    values, inside = clip.values.copy(), np.broadcast_to(share > 0, rough.values.shape)
+    values[around] = np.where(inside, respelled(blend, rough.values, inside), rough.values)
+    return clip.replace(values=values)
 
 
 def respelled(clip: Motion, like: Array, gaps: Mask) -> Array:

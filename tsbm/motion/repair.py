@@ -13,8 +13,9 @@ from tsbm.motion import damage
 from tsbm.motion.curves import Array, every, frame_step, interpolate
 from tsbm.motion.damage import Joints, Spans
 from tsbm.motion.features import N_TRAVEL, PoseFeatures, travelled
+from tsbm.motion.legs import Legs
 from tsbm.motion.mender import Mender
-from tsbm.motion.mending import Mending, roughly_filled
+from tsbm.motion.mending import Mending, planted, roughly_filled
 from tsbm.motion.rig import name_of
 from tsbm.motion.takes import check_clip
 from tsbm.motion.timeline import positive
@@ -30,6 +31,7 @@ class Repairs(Estimator):
     """The methods of `MotionModel` that mend clips."""
 
     features_: PoseFeatures
+    legs_: Legs
     mender_: Mender
 
     def fill(
@@ -95,27 +97,30 @@ class Repairs(Estimator):
         mending, first = self._end_of(first, "the first clip", is_last=True)
         other, second = self._end_of(second, "the second clip", is_last=False)
         before, after = mending.track(first[-max(round(_CONTEXT_SECONDS * first.fps), 2) :]), other.track(second)
-        frames = interpolate(after.frames, every(frame_step(after.fps, first.fps), len(second)))
-        fps = self.mender_.fps
+        # The past is sampled backwards, so that its last row is the last frame.
         past = mending.rows(mending.sampled(replace(before, frames=before.frames[::-1]))[0][::-1])
-        future = mending.rows(mending.sampled(after)[0][: round(_CONTEXT_SECONDS * fps)])
+        future = mending.rows(mending.sampled(after)[0][: round(_CONTEXT_SECONDS * self.mender_.fps)])
         n_new = max(round((seconds or self._even_seconds(past, future)) * first.fps), 1)
-        if not keep_place:
-            n_steps = max(round((n_new + 1) / first.fps * fps), 1)
-            rows = self.mender_.fill(np.vstack([past, np.full((n_steps - 1, past.shape[1]), np.nan), future]))
-            steps = rows[len(past) : len(past) + n_steps, :N_TRAVEL]
-            arrival = travelled(steps, before.frames[-1, :N_TRAVEL], n_steps * first.fps / (n_new + 1))[-1]
-            frames, after = _moved_to(frames, arrival), replace(after, floor=before.onward().floor)
-        following = mending.motion(replace(after, fps=first.fps), frames).values
-        if keep_place and second.skeleton.channel_names == first.skeleton.channel_names and _alike(first, second):
-            following = second.values
-        values = np.vstack([first.values, np.full((n_new, following.shape[1]), np.nan), following])
-        label = first.label if first.label == second.label else None
-        fields = {"up": first.up, "metres_per_unit": first.metres_per_unit, "label": label}
-        joined = Motion(first.skeleton, values, first.fps, gaps=True, **fields)
+        frames = interpolate(after.frames, every(frame_step(after.fps, first.fps), len(second)))
+        place, crossing = before.frames[-1, :N_TRAVEL], (n_new + 1) / first.fps
         if keep_place:
-            self._check_reach(frames[0, :2] - before.frames[-1, :2], (n_new + 1) / first.fps, past, future)
-        return self._filled(joined, np.isnan(values))
+            self._check_reach(frames[0, :2] - place[:2], crossing, past, future)
+        else:
+            frames = _moved_to(frames, self._arrival(place, past, future, crossing))
+            after = replace(after, floor=before.onward().floor)
+        stays = keep_place and _alike(first, second)
+        following = second if stays else mending.motion(replace(after, fps=first.fps), frames)
+        values = np.vstack([first.values, np.full((n_new, first.values.shape[1]), np.nan), following.values])
+        label = first.label if first.label == second.label else None
+        joined = Motion(first.skeleton, values, first.fps, label, first.up, first.metres_per_unit, gaps=True)
+        joined, feet = self._filled(joined, np.isnan(values)), self.legs_.names(self.features_.rig)
+        return planted(joined, slice(len(first), len(first) + n_new), feet) if feet else joined
+
+    def _arrival(self, place: Array, past: Array, future: Array, seconds: float) -> Array:
+        """The (x, z, heading) to which the likeliest motion between these features leads from `place`."""
+        n_steps = max(round(seconds * self.mender_.fps), 1)
+        rows = self.mender_.fill(np.vstack([past, np.full((n_steps - 1, past.shape[1]), np.nan), future]))
+        return np.asarray(travelled(rows[len(past) : len(past) + n_steps, :N_TRAVEL], place, n_steps / seconds)[-1])
 
     def _end_of(self, clip: Motion, name: str, is_last: bool) -> tuple[Mending, Motion]:
         """The clip without a T-pose at the end that is to be joined."""
@@ -166,7 +171,7 @@ class Repairs(Estimator):
 
 def _alike(first: Motion, second: Motion) -> bool:
     """Whether the second's values mean the same on the first's skeleton."""
-    ours, theirs = ((clip.fps, clip.up, clip.skeleton.offsets.tolist()) for clip in (first, second))
+    ours, theirs = ((c.fps, c.up, c.skeleton.channel_names, c.skeleton.offsets.tolist()) for c in (first, second))
     return ours == theirs
 
 
