@@ -35,8 +35,8 @@ def test_train_names_its_styles_and_takes_its_settings(run):
 
 def test_setting_the_size_keeps_the_usual_length_of_training(run):
     run("train takes/a_march_1.bvh --model crbm --hidden 2 --order 1 -o new.h5")
-    # 4,000 updates of 100 windows, in epochs for which a short clip is repeated to 10,000.
-    assert tsbm.load("new.h5").model_.n_epochs == 40
+    # So short a clip gets 1,400 updates of 100 windows, in epochs for which it is repeated to 10,000.
+    assert tsbm.load("new.h5").model_.n_epochs == 14
 
 
 def test_train_says_when_it_compiles_and_what_it_skips(run, monkeypatch):

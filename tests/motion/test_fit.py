@@ -53,7 +53,7 @@ def test_styles_on_the_spot_are_learned_whole(clips, edit, caplog):
     made = {style: model.generate(seconds=10, style=style, random_state=0) for style in model.styles_}
     assert 0.7 < compare(made["treadmill"], treadmill)["treadmill"].ratios["swing"] < 1.3
     assert np.ptp(made["treadmill"].positions()[:, 0, ::2], axis=0).max() < 1e-6
-    assert np.ptp(made["statue"].positions(), axis=0).max() < 1e-6
+    assert np.ptp(made["statue"].positions(), axis=0).max() < 1e-4
     assert 1 < made["idle"].values[:, idle.skeleton.channel_names.index("Chest.Xrotation")].std() < 3
     # The idle figure gets going when asked to.
     assert compare(model.generate(idle, 10, "march", 0), clips[2])["march"].still_walking

@@ -15,6 +15,7 @@ from tsbm.motion.travel import FREE, N_ORDERS, STRETCH, VIGOUR, Traveller
 from tsbm.motion.trimming import live_shots, speeds
 
 _CONTACT_FPS = 30
+_FLAT = 0.003  # metres: a sole this near the floor is on it
 
 
 def plant_feet(clip: Motion, feet: Feet = None) -> Motion:
@@ -62,9 +63,9 @@ def _find_contacts(limbs: Limbs, turns: Array, moves: Array, hips: Array, fps: f
         return np.ones(points.shape[:2]), floor
     sampled[..., 1] -= floor_height(floor, sampled[..., ::2])
     pace = running_mean(speeds(interpolate(hips, at)[:, ::2], _CONTACT_FPS), _CONTACT_FPS)
-    found = Touch(limbs, _CONTACT_FPS).weights(sampled, np.zeros((len(at), 3)), np.append(pace[0], pace))
+    found = Touch(limbs, _CONTACT_FPS, crisp=True).weights(sampled, np.zeros((len(at), 3)), np.append(pace[0], pace))
     # Toes dip as they push off, so the lowest points lie under the floor that the soles stand on.
     if len(heights := sampled[:, :, :2, 1].min(axis=2)[found > PLANTED]):
-        floor[2] += np.quantile(heights, 0.25)
+        floor[2] += max(np.quantile(heights, 0.1) - _FLAT * limbs.size, 0)
     middles = np.arange(len(points)) - 0.5
     return np.column_stack([np.interp(middles, at - step / 2, foot) for foot in found.T]), floor

@@ -41,10 +41,10 @@ def soles(limbs: Limbs, turns: Array, moves: Array) -> Array:
 
 
 class Touch:
-    """Tells contacts from `soles` at `fps`, a block of frames at a time."""
+    """Tells contacts from `soles` at `fps`, a block at a time. Captured steps are `crisp`, unlike a model's."""
 
-    def __init__(self, limbs: Limbs, fps: float) -> None:
-        self._size, self._fps = limbs.size, float(fps)
+    def __init__(self, limbs: Limbs, fps: float, crisp: bool = False) -> None:
+        self._size, self._fps, self._margin = limbs.size, float(fps), _SURELY_UP / (1 + crisp)
         # The frame before, and how fast the slowest foot usually slips.
         self._last, self._slip = np.zeros((0, 3, 3)), np.full(1, 0.1 * limbs.size)
 
@@ -56,14 +56,16 @@ class Touch:
         is_first = len(self._last) != points.shape[1]
         if is_first:
             self._last = points[0].copy()
-        found = _weights(points, travel, speeds, self._last, self._slip, self._fps, self._size)
+        found = _weights(points, travel, speeds, self._last, self._slip, self._margin, self._fps, self._size)
         if is_first:
             found[0] = found[min(1, len(found) - 1)]
         return found
 
 
 @compiled
-def _weights(points: Array, travel: Array, speeds: Array, last: Array, slip: Array, fps: float, size: float) -> Array:
+def _weights(
+    points: Array, travel: Array, speeds: Array, last: Array, slip: Array, margin: float, fps: float, size: float
+) -> Array:
     n_frames, n_legs = points.shape[:2]
     weights, paces, heights = np.empty((n_frames, n_legs)), np.empty(n_legs), np.empty(n_legs)
     for frame in range(n_frames):
@@ -81,7 +83,7 @@ def _weights(points: Array, travel: Array, speeds: Array, last: Array, slip: Arr
         # The truer the motion, the less of each step's start and end need be held.
         slip[0] += (min(slowest, _AT_REST * size + 0.35 * speeds[frame]) - slip[0]) / (_SLIP_SECONDS * fps + 1)
         down = slip[0]
-        up = down + _SURELY_UP * math.sqrt(size * (speeds[frame] + _AT_REST * size / 4))
+        up = down + margin * math.sqrt(size * (speeds[frame] + _AT_REST * size / 4))
         # What the slowest foot slips is more likely a fault of the travel than a step.
         excused = 0.8 * min(slowest, down)
         for leg in range(n_legs):

@@ -62,12 +62,15 @@ class Legs:
         worlds = [rig.skeleton.forward(*pose) for pose in poses]
         turns, facings = np.concatenate([pose[0] for pose in poses]), np.concatenate([world[0] for world in worlds])
         stance = mean_rotations(turns)
-        axes = _main_axes(quat.to_rotvec(quat.multiply(quat.conjugate(stance), turns)))
+        rotvecs = quat.to_rotvec(quat.multiply(quat.conjugate(stance), turns))
+        axes, spreads = _main_axes(rotvecs), rotvecs.var(axis=0).sum(axis=1)
         # Hips without position channels cannot rise, fall or follow the feet.
         can_move = np.count_nonzero(rig.skeleton.position_layout[0] == rig.hips) == 3
         found = [leg for foot in rig.feet if can_move and (leg := anatomy.leg(first, foot[0]))]
         joints, ups = [], []
         for hip, knee, ankle in found:
+            # A bone from the pelvis to the thigh can look like the hip, but it hardly turns.
+            hip = max((joint for joint in rig.line_to(knee)[:-1] if joint >= hip), key=lambda joint: spreads[joint])
             flat = np.concatenate([_is_flat(facing[:, ankle], places[:, ankle, 1]) for facing, places in worlds])
             foot = first.body.joints(first.body.path_from(ankle))
             stance[foot[1:]] = mean_rotations(turns[flat][:, foot[1:]])

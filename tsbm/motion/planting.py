@@ -35,8 +35,8 @@ from tsbm.motion.spatial import (
 
 Records = NDArray[Any]
 
-# What a foot remembers: its offset and extra turn, its sole's points and the pose's rotation a frame ago, and
-# the target for its ankle.
+# What a foot remembers: its offset, extra turn and push downward; its height, and the depth that a seed left it at;
+# its sole's points and the pose's rotation a frame ago; and the place and rotation that its ankle is to have.
 FOOT = np.dtype(
     [
         ("known", np.bool_),
@@ -44,6 +44,7 @@ FOOT = np.dtype(
         ("yaw", float),
         ("press", float),
         ("height", float),
+        ("grace", float),
         ("sole", complex, 3),
         ("rotation", float, 4),
         ("ankle", float, 3),
@@ -53,10 +54,11 @@ FOOT = np.dtype(
 )
 # What one frame asks: how the figure moved over the floor to get here, how far it is lifted and leans to the
 # left, the direction and factor by which its steps are stretched, how vigorous they are, and how far the
-# corrections have set in.
+# corrections have set in. Steps are stretched about `centre`, the feet's usual distance ahead of the hips, and
+# `lead` makes up for the feet's usual offset.
 STEP = np.dtype(
-    [(name, complex) for name in ("moved", "way")]
-    + [(name, float) for name in ("turned", "lift", "lean", "stretch", "vigour", "strength")]
+    [(name, complex) for name in ("moved", "way", "lead")]
+    + [(name, float) for name in ("turned", "lift", "lean", "stretch", "vigour", "strength", "centre")]
 )
 
 _RELEASE_RATE, _PRESS_RATE = 6.0, 12.0  # a second
@@ -64,7 +66,7 @@ _PIVOT, _CLEARANCE, _TOE_GIVE = 0.008, 0.006, 0.03  # metres
 # A foot gives way between these offsets in metres, and these turns in radians.
 _OFFSET_LIMITS, _YAW_LIMITS = (0.2, 0.35), (0.45, 0.8)
 _NEARLY_FLAT = 0.14  # radians
-_KNEE_FOLLOWS = 0.6
+_KNEE_FOLLOWS, _CENTRE_SECONDS = 0.6, 1.0
 
 
 @compiled
@@ -76,12 +78,13 @@ def plant(
     Return how far the hips would have to move, over the ground and upward, for the legs to need no correction.
     """
     parents = limbs.tree.parents
-    pull, rise, drop, total = 0j, 0.0, 0.0, 0.0
+    pull, rise, drop, centre, total = 0j, 0.0, 0.0, 0.0, 0.0
     for leg in range(len(feet)):
-        height, shortening = _aim(limbs, leg, feet[leg], step, weights[leg], turns, moves, floor, seconds)
+        height, ahead, shortening = _aim(limbs, leg, feet[leg], step, weights[leg], turns, moves, floor, seconds)
         say = weights[leg] ** 2
         pull, rise, total = pull + say * feet[leg].offset, rise - say * height, total + say
-        drop += shortening / len(feet)
+        drop, centre = drop + shortening / len(feet), centre + ahead / len(feet)
+    step.centre += centre * seconds / (_CENTRE_SECONDS + seconds)
 
     lift = step.lift - drop
     for at in range(len(limbs.grazers)):
@@ -118,8 +121,8 @@ def _aim(
     moves: Array,
     floor: Vector,
     seconds: float,
-) -> tuple[float, float]:
-    """Set a foot's target. Return the sole's height in the pose, and how far a longer step lowers the hip."""
+) -> tuple[float, float, float]:
+    """Set a foot's target. Return the sole's height in the pose, its lead, and how far a longer step lowers the hip."""
     parents, own, size = limbs.tree.parents, limbs.vectors[leg], limbs.size
     rotation, ankle = in_world(parents, turns, moves, limbs.joints[leg, ANKLE])
     ankle = add(ankle, rotate(rotation, vector(own, SHIN_END)), 1.0)
@@ -137,9 +140,9 @@ def _aim(
     )
     twist = multiply(about(UP, foot.yaw), arc(up, UP, flattening))
 
-    ahead = (complex(ankle[0] - hip[0], ankle[2] - hip[2]) / step.way).real
+    ahead = (complex(ankle[0] - hip[0], ankle[2] - hip[2]) / step.way).real - step.centre
     length, aside = max(hip[1] - ankle[1], 0.3 * size), math.tan(step.lean) * (hip[1] - _level(floor, hip))
-    place = complex(ankle[0], ankle[2]) + step.way * complex((step.stretch - 1) * ahead, aside)
+    place = complex(ankle[0], ankle[2]) + step.lead + step.way * complex((step.stretch - 1) * ahead, aside)
     shortening = (0.8 * (step.stretch**2 - 1) * ahead**2 + aside**2) / (2 * length)
 
     heel, ball, tip = (
@@ -171,11 +174,13 @@ def _aim(
     foot.height = rounded_max(
         height + foot.press, _CLEARANCE * size * step.vigour * (1 - contact), 0.02 * size * (1 - contact)
     )
-    target = place.real, ankle[1] + step.lift + step.strength * (foot.height - height), place.imag
+    if not foot.known:
+        foot.grace = height - foot.height
+    target = place.real, ankle[1] + step.lift + foot.height - height + (1 - step.strength) * foot.grace, place.imag
     aim = multiply(twist, rotation)
     for at in range(3):
         foot.ankle[at] = target[at]
     for at in range(4):
         foot.aim[at], foot.rotation[at] = aim[at], rotation[at]
     foot.known = True
-    return height, shortening
+    return height, ahead, shortening

@@ -103,6 +103,7 @@ def _go(
             pull, rise = plant(limbs, feet, step, contacts[frame], turns[frame], moves[frame], floor, seconds)
             # Feet are held a little early and let go a little late. To follow that would slow the figure down.
             state.lag += (pull - state.lag) * _share(seconds, _LAG_SECONDS)
+            step.lead -= (state.lag * step.vigour + step.lead) * _share(seconds, 2 * _LAG_SECONDS)
             pull = (pull - state.lag) * (order[FOLLOW] if mode == FREE else 1.0)
             state.slip = (state.slip + _FOLLOWING**2 * seconds * pull) / (1 + _FOLLOWING * seconds) ** 2
             state.rising = (state.rising + _RISING**2 * seconds * rise) / (1 + _RISING * seconds) ** 2
