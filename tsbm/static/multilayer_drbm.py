@@ -32,7 +32,7 @@ from tsbm.static.layers import rbm_weights
 from tsbm.static.rbm import RBM
 from tsbm.static.rows import Batch, Rows
 
-LAYER_RATE = 1e-3
+LAYER_TRAINING = {"persistent": False, "learning_rate": 5e-3, "momentum": 0.9}
 
 
 @with_settings
@@ -106,6 +106,6 @@ class MultilayerDRBM(Classifier):
         if self.layer == "rbm":
             shared: dict[str, Any] = {"batch_size": self.batch_size, "verbose": self.verbose, "random_state": rng}
             rbm = RBM(n_hidden=self.n_layer_units, n_epochs=self.n_layer_epochs, variance=self.layer_variance, **shared)
-            own = Weights.of(rbm.set_params(learning_rate=LAYER_RATE).learn(rows).weights_)
+            own = Weights.of(rbm.set_params(**LAYER_TRAINING).learn(rows).weights_)
             machine = rbm.machine(own)
             w.W0.value[:], w.b0.value[:] = evaluate(machine.units.signal(own.W.T).T / 2, machine.hidden_bias / 2)
