@@ -31,7 +31,9 @@ class DBMClassifier(TunedClassifier, DeepMachine):
 
     def network_weights(self) -> dict[str, Weight]:
         machine = DeepMachine.layout(self)
-        return {name: machine[name] for name in self._tuned_names()} | self.softmax_weights(self.sizes[-1])
+        # Backpropagation has no chains to wait for.
+        layers = {name: replace(machine[name], pace=1.0) for name in self._tuned_names()}
+        return layers | self.softmax_weights(self.sizes[-1])
 
     def network_start(self, w: Weights) -> dict[str, Tensor]:
         return {name: w[name] for name in self._tuned_names()}
