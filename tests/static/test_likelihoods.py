@@ -173,6 +173,15 @@ def test_each_length_of_document_has_its_own_distribution(topics):
     assert abs(annealed.reverse - true) < 0.05
 
 
+def test_annealing_agrees_with_enumeration_on_long_documents(small):
+    rng = np.random.default_rng(0)
+    X = rng.poisson(np.geomspace(0.1, 30, 20)[:, None], (20, 30))
+    model = small("ReplicatedSoftmax", n_hidden=10, n_epochs=1).fit(X)
+    model.weights_["W"][:] = rng.standard_normal((30, 10))
+    exact, annealed = model.log_likelihood(X), model.log_likelihood(X, method="ais", n_chains=30, n_steps=200)
+    assert (annealed.value, annealed.reverse) == pytest.approx((exact.value, exact.value), abs=0.01)
+
+
 def test_sampled_documents(topics, twins):
     model, strings = topics
     counts, log_p, _ = strings(4)

@@ -67,7 +67,7 @@ def last_fantasy(model, n_steps):
     + [f"{x} n_temperatures=4 batch_size={N}" for x in RBMS]
 )
 def test_the_chains_of_training(case):
-    assert case.fits(last_fantasy(case.model, 150 if case.model.n_temperatures == 1 else 50)) > 1e-3
+    assert case.fits(last_fantasy(case.model, 150 if case.model.persistent else 50)) > 1e-3
 
 
 def test_tempering_crosses_between_modes_that_hold_a_plain_chain(small):

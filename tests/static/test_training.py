@@ -49,7 +49,7 @@ def test_settings_can_change_between_partial_fits(small, table, first):
 @pytest.mark.parametrize(("name", "labelled"), [("DBN", False), ("DBN", True), ("DBM", True)])
 def test_fine_tuning_starts_from_the_machine_and_leaves_it_alone(small, table, name, labelled):
     X, y = table[0], table[1] if labelled else None
-    machine = small(name, n_sweeps=1).fit(X) if name == "DBM" else small(name).fit(X)
+    machine = small(name, **{"n_pretraining_epochs": 15} if name == "DBM" else {}).fit(X)
     before = pickle.dumps(vars(machine))
     untuned = machine.fine_tune(X, y, tuning_rate=0.0, n_tuning_epochs=1)
     tuned = machine.fine_tune(X, y, tuning_rate=0.02, n_tuning_epochs=20, dropout=0.1, batch_size=30)
@@ -95,6 +95,26 @@ def test_wild_values_cause_no_divergence(small):
     wild = X * np.where(np.arange(178)[:, None] == np.arange(13) * 2, [1e12] * 4 + [1] * 9, 1)
     features = small("RBM", n_epochs=100).fit(wild).transform(X)
     assert LogisticRegression().fit(features, y).score(features, y) > 0.9
+
+
+@pytest.mark.parametrize("name", TABLE_MODELS)
+def test_learning_from_rows_with_gaps(small, table, name):
+    X, y = table
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.25, np.nan, X)
+    assert small(name).fit(gappy, y).score(X, y) > small(name).fit(X, y).score(X, y) - 0.15
+
+
+@pytest.mark.parametrize("visible", ["categorical", "gaussian"])
+def test_ratings_are_completed_better_than_by_item_means(small, visible):
+    rng = np.random.default_rng(0)
+    ratings = np.rint(3 + rng.normal(size=(300, 1)) * rng.choice([-1, 1], 30) + rng.normal(0, 0.3, (300, 30))).clip(
+        1, 5
+    )
+    rated = rng.random(ratings.shape) < 0.3
+    X = sparse.csr_array(ratings * rated)
+    filled = small("RBM", visible=visible, missing_value=0, learning_rate=0.01, n_epochs=30).fit(X).impute(X, mean=True)
+    assert_array_equal(filled[rated], ratings[rated])
+    assert np.square(filled - ratings)[~rated].mean() < ratings.var(axis=0).mean() / 2
 
 
 def test_categories_may_be_large_numbers(small):

@@ -84,10 +84,11 @@ class DeepMachine(Layered):
             fantasy = detach(rbm.chain(even, self.cd_steps, sample_visibles=True))
         # With the even layers at their means, summing out the odd ones is one more step of mean field.
         loss = column_means(rbm.free_energy(even)) - column_means(rbm.free_energy(fantasy))
-        for k in range(1, len(layers)) if self.sparsity_target else ():
-            # In a centred machine, a layer's mean activity is its bias's business.
-            excess = detach(column_means(layers[k]) - self.sparsity_target)
-            loss = loss + self.sparsity_cost * row_sums(excess * w[f"b{k}"])
+        if self.sparsity_target:
+            for k in range(1, len(layers)):
+                # In a centred machine, a layer's mean activity is its bias's business.
+                excess = detach(column_means(layers[k]) - self.sparsity_target)
+                loss = loss + self.sparsity_cost * row_sums(excess * w[f"b{k}"])
         return loss
 
     def _pretrain(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:

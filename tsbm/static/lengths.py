@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 
-from tsbm.engine.partition import LARGEST_ENUMERATED, Annealing, Doubles
+from tsbm.engine.partition import LARGEST_ENUMERATED, Annealing, Doubles, every_state
 from tsbm.engine.tensors import Floats
 from tsbm.jit import compiled
 
@@ -28,15 +28,14 @@ def log_partitions(W: Floats, a: Floats, b: Floats, lengths: Doubles, annealing:
     """Return each chain's estimate of log Z, (2, chains, lengths), forward and in reverse."""
     n_hidden = len(b)
     if not is_annealed(n_hidden, annealing):
-        states = np.double(np.arange(2**n_hidden)[:, None] >> np.arange(n_hidden) & 1)
-        blocks = np.array_split(states, 1 + len(states) * len(a) // CELLS)
+        blocks = np.array_split(every_state(n_hidden).source.astype(np.float64), 1 + 2**n_hidden * len(a) // CELLS)
         f = np.concatenate([h @ b + logsumexp(a + h @ W.T, axis=1) for h in blocks])
         return np.tile([logsumexp(length * f) for length in lengths], (2, annealing.n_chains, 1))
 
     steps = SHORT * np.expm1(np.linspace(0, math.log1p(lengths.max() / SHORT), annealing.n_steps + 1))
     ladder, rng = np.union1d(steps, lengths), annealing.rng
     weights = np.ascontiguousarray(W.T, np.float32)
-    model = (weights, np.exp([weights, -weights]), np.float32(a), np.double(b))
+    model = (weights, np.exp([weights, -weights]), a.astype(np.float32), b.astype(np.float64))
     states = rng.random((annealing.n_chains, n_hidden)) < 0.5
     # Each step is weighed by the state that the chain had before it.
     gains = [np.array([_climb(*model, h, ladder, rng)[:-1] for h in states]) * np.diff(ladder)] * 2
