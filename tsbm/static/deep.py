@@ -1,12 +1,14 @@
 """The deep Boltzmann machine's energy, and mean-field inference in it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tsbm.engine.machine import Machine, Term
 from tsbm.engine.rbm import RBM
 from tsbm.engine.tensors import Tensor, bernoulli, cut, row_sums, side_by_side, sigmoid, softplus, total
 from tsbm.engine.units import Binary, Joined, Units
+
+BOUND_SWEEPS = 30  # Each makes the bound tighter.
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,9 @@ class Deep(Machine):
         return RBM(units, self.links, side_by_side(biases[::2]), side_by_side(biases[1::2]))
 
     def terms(self, v: Tensor) -> list[Term]:
-        rbm, even = self.as_rbm(), self._even_layers(v)
-        return [Term(rbm, even, offset=rbm.free_energy(even) - self.free_energy(v) if self.depth > 1 else 0.0)]
+        settled = replace(self, n_sweeps=max(self.n_sweeps, BOUND_SWEEPS))
+        rbm, even = self.as_rbm(), settled._even_layers(v)
+        return [Term(rbm, even, offset=rbm.free_energy(even) - settled.free_energy(v) if self.depth > 1 else 0.0)]
 
     def _even_layers(self, v: Tensor) -> Tensor:
         return side_by_side([v, *map(bernoulli, self.infer(v)[1][1::2])])
