@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+from collections import Counter
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -19,6 +20,7 @@ Span = tuple[float | None, float | None] | slice | range
 Spans = Span | Iterable[Span] | None
 
 _SHORTEST_FREEZE = 0.08  # seconds; exporters repeat a frame or two to keep their rate
+_ROUNDING = 1e-6
 _JUMP = 3.0  # times the steps that a joint takes at its fastest
 
 
@@ -109,24 +111,31 @@ def _parts(clip: Motion) -> dict[str, list[int]]:
 def dropouts(clip: Motion) -> Mask:
     """`(frames, channels)` where a joint that otherwise moves is frozen or zeroed.
 
-    A hinge may rest at its limit, so it counts only if it jumps at an end of the span, or another joint shares that.
+    A knee may lock, at zero or its limit. So a joint must show a clear fault, or share its span with one that does.
     """
     is_angle = np.array([name.endswith("rotation") for name in clip.skeleton.channel_names])
-    kinds, spans, sure = 2 * owners(clip) + is_angle, [], set()
+    kinds, shortest = 2 * owners(clip) + is_angle, max(_SHORTEST_FREEZE * clip.fps, 2)
+    spans, evidence = [], Counter[tuple[int, int]]()
     for columns in (np.flatnonzero(kinds == kind) for kind in np.unique(kinds)):
         values = clip.values[:, columns]
-        changes = np.abs(np.diff(values, axis=0))
-        steps, lively = np.nan_to_num(changes.max(axis=1), nan=-1), (changes > 0).sum(axis=0) > max(len(clip) / 5, 2)
-        jumps = np.pad(steps > (_JUMP * np.percentile(steps[steps > 0], 90) if lively.any() else np.inf), 1)
-        # A lone first frame of zeros is a T-pose. A frozen span's first frame is the last good one.
-        own = [(start, stop) for start, stop in runs((values == 0).all(axis=1)) if stop > 1]
-        shortest = max(_SHORTEST_FREEZE * clip.fps, 2)
-        own += [(start + 1, stop + 1) for start, stop in runs(steps == 0) if stop - start >= shortest]
-        sure |= {(start, stop) for start, stop in own if lively.sum() == 3 or jumps[start] or jumps[stop]}
-        spans += [(span, columns) for span in own]
+        changes, is_zero = np.abs(np.diff(values, axis=0)), np.asarray((values == 0).all(axis=1))
+        steps = np.nan_to_num(changes.max(axis=1), nan=-1)
+        n_lively = np.count_nonzero((changes > _ROUNDING).sum(axis=0) > max(len(clip) / 5, 2))
+        jumps = np.pad(steps > (_JUMP * np.percentile(steps[steps > 0], 90) if n_lively else np.inf), 1)
+        # A lone first frame of zeros is a T-pose.
+        for start, stop in runs(is_zero):
+            spans.append((start, stop, columns))
+            evidence[start, stop] += (stop > 1 and bool(jumps[start] or jumps[stop])) + (
+                stop - start > shortest and bool(n_lively)
+            )
+        # A frozen span's first frame is the last good one.
+        for start, stop in runs(np.append(False, steps == 0) & ~is_zero):
+            if stop - start >= shortest:
+                spans.append((start, stop, columns))
+                evidence[start, stop] += 2 * bool(n_lively == 3 or jumps[stop])
     found = np.zeros(clip.values.shape, bool)
-    for span, columns in spans:
-        found[slice(*span), columns] |= span in sure
+    for start, stop, columns in spans:
+        found[start:stop, columns] = evidence[start, stop] >= 2
     return found
 
 
