@@ -126,6 +126,13 @@ def test_denoising_beats_the_best_low_pass_filter_and_spares_a_clean_clip(model,
     assert error(model.denoise(take), take) < 0.01
 
 
+def test_denoising_takes_out_a_spike(model):
+    real = walkers.walk("normal", 2, random_state=1)
+    spiked = real.values.copy()
+    spiked[30, real.skeleton.channel_names.index("LeftLeg.Xrotation")] += 12
+    assert np.abs(model.denoise(real.replace(values=spiked)).values - real.values)[30].max() < 3
+
+
 @pytest.mark.parametrize("seconds", [None, 2])
 def test_two_clips_are_joined_without_a_seam(model, take, edit, seconds):
     second = walkers.walk("old", 2, fps=30, random_state=7)
