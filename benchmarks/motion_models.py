@@ -1,6 +1,8 @@
-"""Use each temporal model in MotionModel, with its default settings, and measure a minute of motion.
+"""Use each temporal model in MotionModel, with its settings for motion, on the ten styles of cmu-styles.
 
-TSBM_DATA=/path/to/data python benchmarks/motion_models.py [cmu-walk-run | cmu-styles] [MODEL ...]
+TSBM_DATA=/path/to/data python benchmarks/motion_models.py [MODEL ...]
+
+Each makes a minute in every style, 30 s of every half-and-half blend, and every transition.
 """
 
 import logging
@@ -8,23 +10,26 @@ import sys
 import time
 
 from forecasting import print_head, print_row
+from motion_quality import Run, summary
 
-from tsbm import MotionModel, datasets
-from tsbm.motion import evaluate
 from tsbm.temporal import MODELS
 
 
-def main(data="cmu-walk-run", *names):
+def main(*names):
     logging.getLogger("tsbm").setLevel(logging.ERROR)
-    clips = datasets.load(data)
-    print_head("model", "fit, s", "still walking", "style kept", "speed", "slide", "jerk")
+    measures = "still walking", "style kept", "slide", "jerk", "pops"
+    print_head("model", "fit, CPU s", *measures, "novelty, cm", "blends walking", "blends' pops", "transitions")
     for name in names or MODELS:
-        start = time.perf_counter()
-        model = MotionModel(name).fit(clips)
-        seconds, report = time.perf_counter() - start, evaluate(model, seconds=60)
-        walking = f"{report.n_still_walking} of {len(report)}"
-        ratios = (float(report.median(measure)) for measure in ("speed", "slide", "jerk"))
-        print_row(name, f"{seconds:.1f}", walking, float(report.style_kept), *ratios)
+        run, start = Run(name, random_state=0), time.process_time()
+        run.model.generate(seconds=0.1)
+        seconds = time.process_time() - start
+        (_, styles), _ = run.styles(60)
+        ((_, blends),) = run.blends(30)
+        _, (_, arrived) = run.transitions()
+        novelty = sum(scores.generated["novelty"] for scores in styles.values()) / len(styles)
+        walking, *_, pops = summary([blends])
+        found = *summary([styles]), f"{100 * novelty:.1f}", walking, pops, f"{-min(arrived.values())} of 90"
+        print_row(name, f"{seconds:.1f}", *found)
 
 
 if __name__ == "__main__":

@@ -61,9 +61,9 @@ class Run:
         apart = -100 * min(scores.generated["variety"] for scores in report.values())
         yield "two runs from each seed", {"least variety, cm": apart}
 
-    def blends(self):
+    def blends(self, seconds=60):
         pairs = itertools.combinations(self.model.styles_, 2)
-        yield "45 blends", compare([self.generate(60, dict.fromkeys(pair, 1)) for pair in pairs], self.real)
+        yield "45 blends", compare([self.generate(seconds, dict.fromkeys(pair, 1)) for pair in pairs], self.real)
 
     def sweeps(self):
         def posture(clip):
@@ -137,9 +137,9 @@ class Run:
             made = [model.generate(seed.replace(label=None), 30, random_state=self.random_state) for seed in seeds]
             made = [clip.replace(label=seed.label) for clip, seed in zip(made, seeds, strict=True)]
             yield f"cmu-walk-run, {title}, held-out seeds", compare(made, rest)
-        model = self.fit(clips_of("walkers"))
-        made = [model.generate(None, 60, style, self.random_state) for style in model.styles_]
-        yield "walkers", compare(made, clips_of("walkers"))
+        for title, clips in {"walkers": clips_of("walkers"), "the cat's clip alone": self.real[:1]}.items():
+            model = self.fit(clips)
+            yield title, compare([model.generate(None, 60, style, self.random_state) for style in model.styles_], clips)
 
 
 CASES = "styles seeds blends sweeps transitions paths turns straight_walks loops values other_sets"
@@ -174,7 +174,7 @@ def summary(reports):
         f"{min(report.n_still_walking for report in reports)} of {len(reports[0])}",
         f"{min(kept):.2f}" if kept else "-",
         f"{np.median(slide, axis=1).max():.2f} ({slide.max():.2f})",
-        f"{middle.min():.2f} to {middle.max():.2f} ({jerk.max():.2f})",
+        f"{' to '.join(dict.fromkeys(f'{x:.2f}' for x in (middle.min(), middle.max())))} ({jerk.max():.2f})",
         f"{np.median(pops, axis=1).max():.2f} ({pops.max():.2f})",
     )
 

@@ -23,7 +23,7 @@ EXAMPLES = sorted(set(FOLDER.glob("*.py")) - {MUSIC, CUSTOM})
 def brief_training(monkeypatch, tmp_path):
     fit = tsbm.MotionModel.fit
     small = tsbm.FactoredCRBM(n_hidden=16, n_factors=16, order=3, n_epochs=5, history_noise=0.5)
-    monkeypatch.setattr(tsbm.MotionModel, "fit", lambda self, clips: fit(self.set_params(model=small), clips))
+    monkeypatch.setattr(tsbm.MotionModel, "fit", lambda self, *data: fit(self.set_params(model=small), *data))
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")
     yield

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from tsbm.datasets import Motion, Skeleton
+from tsbm.datasets import Motion, Skeleton, Store, walkers
+from tsbm.errors import TsbmError
 
 MIXED = Skeleton(
     ("root", "hinge", "fixed", "slider", "pair"),
@@ -136,3 +137,20 @@ def test_bad_clips_are_refused(fields, expected, refusal):
 )
 def test_bad_skeletons_are_refused(fields, expected, refusal):
     assert expected in refusal(dataclasses.replace, MIXED, **fields)
+
+
+def test_contacts_are_sliced_resampled_joined_and_stored(tmp_path):
+    walk = walkers.walk(seconds=1)
+    down = np.arange(30) >= 10
+    clip = walk.replace(contacts={"LeftFoot": down})
+    assert clip[8:14:2].contacts["LeftFoot"].tolist() == [False, True, True]
+    assert clip.resample(45).contacts["LeftFoot"].argmax() == 15
+    whole = Motion.join([clip[:12], clip[12:]])
+    np.testing.assert_array_equal(whole.values, clip.values)
+    with Store(tmp_path / "clips.h5", "w") as store:
+        store["walk"] = whole
+        np.testing.assert_array_equal(store["walk"].contacts["LeftFoot"], down, strict=True)
+    with pytest.raises(TsbmError, match="foot 'LeftFoot' needs one flag for each of 30"):
+        walk.replace(contacts={"LeftFoot": down[1:]})
+    with pytest.raises(TsbmError, match="differ in their channels or frame rate"):
+        Motion.join([clip, clip[::2]])

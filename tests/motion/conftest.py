@@ -29,9 +29,30 @@ def quick():
     return MotionModel(settings={"n_epochs": 2, "n_hidden": 16, "n_factors": 16})
 
 
+@pytest.fixture
+def small():
+    """The least model that still walks."""
+    return MotionModel(settings={"n_epochs": 8, "n_hidden": 16, "n_factors": 32})
+
+
 @pytest.fixture(scope="session")
 def edit():
     return Edits
+
+
+@pytest.fixture(scope="session")
+def gauge():
+    return Gauges
+
+
+class Gauges:
+    @staticmethod
+    def slip(clip):
+        """The worst foot's mean speed over the ground while it is planted, in m/s: that of its slowest point."""
+        points = np.delete(clip.positions(end_sites=True), "xyz".index(clip.up), axis=2) * clip.metres_per_unit
+        speeds = np.linalg.norm(np.diff(points, axis=0), axis=2) * clip.fps
+        feet = {name: clip.body.branch(clip.names.index(name)) for name in clip.contacts}
+        return max(speeds[clip.contacts[name][1:]][:, foot].min(axis=1).mean() for name, foot in feet.items())
 
 
 class Edits:
@@ -43,6 +64,10 @@ class Edits:
         rotations = clip.rotations() if rotations is None else rotations
         translations = clip.translations() if translations is None else translations
         return Motion.from_poses(skeleton or clip.skeleton, rotations, translations, clip.fps, **fields)
+
+    @staticmethod
+    def joints(clip):
+        return zip(clip.names, clip.skeleton.channels, strict=True)
 
     @staticmethod
     def with_skeleton(skeleton, **changes):

@@ -164,7 +164,15 @@ def test_ten_real_styles_walk_on(real_data):
     assert [clip.label for clip in made] == [clip.label for clip in clips]
     report = compare(made, clips)
     assert report.n_still_walking == 10
-    assert report.style_kept >= 0.9
+    assert report.style_kept >= 0.95
+    assert report.median("slide") < 1
+    assert 0.5 < report.median("jerk") < 1.3
+    assert report.median("pops") < 1.5
+
+
+def test_one_short_real_clip_does_not_jitter(real_data):
+    model = MotionModel().fit(datasets.read(real_data / "cmu137/137_04.amc"))
+    assert 0.5 < evaluate(model, seconds=10).median("jerk") < 1.3
 
 
 def test_real_walks_and_runs_go_on_as_they_were(real_data):

@@ -91,7 +91,7 @@ def test_motion_that_continues_itself_stays_on_the_floor(model, clips):
     made = clips[2]
     for random_state in range(25):
         made = model.generate(made, 4, random_state=random_state)
-    assert abs(made.positions(end_sites=True)[..., 1].min()) < 0.03
+    assert abs(made.positions(end_sites=True)[..., 1].min() - clips[2].positions()[..., 1].min()) < 0.015
 
 
 def test_a_blend_lies_between_its_styles(model):

@@ -35,7 +35,7 @@ from tsbm.motion.spatial import (
 
 Records = NDArray[Any]
 
-# What a foot remembers: its offset, extra turn and push downward; its height, and the depth that a seed left it at;
+# What a foot remembers: its offset, extra turn and push downward; its height, and the depths that a seed left it at;
 # its sole's points and the pose's rotation a frame ago; and the place and rotation that its ankle is to have.
 FOOT = np.dtype(
     [
@@ -45,6 +45,7 @@ FOOT = np.dtype(
         ("press", float),
         ("height", float),
         ("grace", float),
+        ("toe_grace", float),
         ("sole", complex, 3),
         ("rotation", float, 4),
         ("ankle", float, 3),
@@ -101,7 +102,7 @@ def plant(
         )
         missed = reach(limbs, leg, turns, moves, target, aim, _KNEE_FOLLOWS * foot.yaw, step.strength)
         rise -= 0.5 * weights[leg] ** 2 * missed
-        bend_toes(limbs, leg, turns, moves, _level(floor, target), step.strength)
+        bend_toes(limbs, leg, turns, moves, _level(floor, target) + (1 - step.strength) * foot.toe_grace)
     return pull / max(total, 1.0), rise / max(total, 1.0)
 
 
@@ -175,7 +176,7 @@ def _aim(
         height + foot.press, _CLEARANCE * size * step.vigour * (1 - contact), 0.02 * size * (1 - contact)
     )
     if not foot.known:
-        foot.grace = height - foot.height
+        foot.grace, foot.toe_grace = height - foot.height, min(above + lowest - 0.004 * size, 0.0)
     target = place.real, ankle[1] + step.lift + foot.height - height + (1 - step.strength) * foot.grace, place.imag
     aim = multiply(twist, rotation)
     for at in range(3):

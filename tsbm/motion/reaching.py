@@ -79,12 +79,12 @@ def reach(
 
 
 @compiled
-def bend_toes(limbs: Limbs, leg: int, turns: Array, moves: Array, floor: float, strength: float) -> None:
+def bend_toes(limbs: Limbs, leg: int, turns: Array, moves: Array, floor: float) -> None:
     """Lift the toes until their tip is clear of the floor."""
     own, toe = limbs.vectors[leg], limbs.joints[leg, TOE]
     toes, place = in_world(limbs.tree.parents, turns, moves, toe)
     mean, swing, highest = _hinge(rotate(inverse(toes), UP), vector(own, TIP), vector(own, TOE_AXIS))
     height = rounded_max(mean + swing * math.cos(highest), floor - place[1], 0.004 * limbs.size)
     lift = abs(highest) - math.acos(min(max((height - mean) / (swing + 1e-12), -1.0), 1.0))
-    bend = about(vector(own, TOE_AXIS), strength * (lift if highest > 0 or highest < -2.5 else 0.0))
+    bend = about(vector(own, TOE_AXIS), lift if highest > 0 else 0.0)
     set_quaternion(turns, toe, multiply(quaternion(turns, toe), bend))

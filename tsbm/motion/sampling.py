@@ -7,7 +7,8 @@ import numpy as np
 
 from tsbm.motion import recipes
 from tsbm.motion.cues import Cues, Wandering
-from tsbm.motion.curves import Array, ease
+from tsbm.motion.curves import Array, ease, running_mean
+from tsbm.motion.features import N_TRAVEL
 from tsbm.motion.gaits import Passage, within
 
 # A cycle longer than this is no gait's, and a loop need not wait for it.
@@ -67,6 +68,10 @@ class Sampler:
         share = ease(np.arange(1, seam + 1) / seam)[:, None]
         loop = rows[start:stop].copy()
         loop[len(loop) - seam :] += share * (rows[start - seam : start] - loop[len(loop) - seam :])
+        # Weaving from side to side would show at every repeat, and on the spot: keep only what is within a cycle.
+        width = min(period, len(loop))
+        weaving = running_mean(np.tile(loop[:, :N_TRAVEL:2], (3, 1)), width)[len(loop) : 2 * len(loop)]
+        loop[:, :N_TRAVEL:2] -= weaving - weaving.mean(axis=0)
         return loop
 
 

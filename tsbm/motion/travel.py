@@ -22,12 +22,15 @@ N_ORDERS = 14
 
 FREE, STEERED, IN_PLACE = range(3)
 
-# The heading is a smooth `course` plus the hips' `sway` about it. `trim` lengthens steps to keep up, and `haste`
-# and `crab` are the lasting parts of the corrections to stride and course. `slip` and `rising` are the hips'
-# velocity after the feet, and `lag` is how far the planted feet usually are from the pose's.
+# The heading is a smooth `course` plus the hips' `sway` about it, whose slow part is `veer`. `trim` lengthens steps to
+# keep up, and `haste` and `crab` are the lasting parts of the corrections to stride and course. `slip` and `rising`
+# are the hips' velocity after the feet, and `lag` is how far the planted feet usually are from the pose's.
 _STATE = np.dtype(
     [(name, complex) for name in ("place", "slip", "lag")]
-    + [(name, float) for name in ("course", "sway", "turning", "trim", "haste", "crab", "tilt", "rising", "age")]
+    + [
+        (name, float)
+        for name in ("course", "sway", "veer", "turning", "trim", "haste", "crab", "tilt", "rising", "age")
+    ]
 )
 
 SWAY_SECONDS = 1.0
@@ -128,7 +131,9 @@ def _steer(state: Any, order: Array, size: float, seconds: float) -> None:
     speed, stepping = max(order[GUIDE_SPEED], 0.3 * size), ramp(order[GUIDE_SPEED], 0.0, 0.15 * size)
     aside = stepping * math.atan2(gap.real, max(speed, 0.5 * size) + max(gap.imag, 0.0))
     state.crab = min(max(state.crab + 0.3 * min(max(aside, -0.15), 0.15) * seconds, -0.3), 0.3)
-    astray = order[GUIDE_HEADING] - order[BEARING] + aside + state.crab - state.course - state.turning * seconds
+    state.veer += (state.sway - state.veer) * _share(seconds, 0.6)
+    astray = order[GUIDE_HEADING] - order[BEARING] + aside + state.crab
+    astray -= state.course + state.veer + state.turning * seconds
     astray -= 2 * math.pi * math.floor(astray / (2 * math.pi) + 0.5)
     wanted = min(max(order[GUIDE_TURN] + 4 * astray, -_FASTEST_TURN), _FASTEST_TURN) * min(4 * order[VIGOUR], 1.0)
     state.turning += (wanted - state.turning) * _share(seconds, 0.1)
