@@ -4,6 +4,7 @@ from tsbm.datasets import anatomy, rotations
 from tsbm.datasets.balls import bouncing_balls
 from tsbm.datasets.files import format_of, read, write
 from tsbm.datasets.folders import read_all
+from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.named import CMU_CREDIT, NAMES, cmu, load
 from tsbm.datasets.piano_rolls import read_midi, write_midi
@@ -13,6 +14,7 @@ from tsbm.datasets.store import Store, is_store
 __all__ = [
     "CMU_CREDIT",
     "NAMES",
+    "Markers",
     "Motion",
     "Skeleton",
     "Store",
