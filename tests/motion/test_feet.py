@@ -94,7 +94,7 @@ def test_feet_can_be_named_and_a_creature_without_any_still_moves(small, quick, 
     made = small.set_params(feet=["RightFoot"]).fit(clips[0]).generate(seconds=3, random_state=0)
     assert list(made.contacts) == ["RightFoot"]
     assert gauge.slip(made) < 0.04
-    legless = without_joints(edit, clips[0], ("Leg", "Foot", "Toe"))
+    legless = without_joints(edit, clips[0], ("Leg", "Foot", "Toe", "Shoulder", "Arm", "Hand"))
     made = quick.fit(legless).generate(seconds=6, speed=1.0, random_state=0)
     assert (made.contacts, made.values[-1, 2]) == (None, pytest.approx(6, abs=0.2))
     with pytest.raises(TsbmError, match="no legs to plant; name its ankles"):

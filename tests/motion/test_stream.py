@@ -36,8 +36,9 @@ def test_a_stream_takes_a_path_on_the_way_and_returns_to_its_own_pace(model):
     stream = model.stream(style="old", fps=60, random_state=0)
     assert [(len(pose), pose.fps) for pose in itertools.islice(stream, 2)] == [(1, 60), (1, 60)]
     stream.take(120)
-    stream.change(speed=0.7, path=[(1, 3), (3, 3)])
-    stream.take(600)
+    for _ in range(4):
+        stream.change(speed=0.7, path=[(1, 3), (3, 3)])
+        stream.take(150)
     assert stream.place[:2] == pytest.approx((3, 3), abs=0.15)
     stream.own_pace()
     stream.take(240)

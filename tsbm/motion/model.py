@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsbm.datasets import Motion, Skeleton
-from tsbm.engine.estimator import RandomState, random_generator
+from tsbm.engine.estimator import RandomState, check_number, random_generator
 from tsbm.errors import TsbmError
 from tsbm.motion import recipes, timeline, tuning
 from tsbm.motion.cleaning import sole_floor
@@ -24,14 +24,14 @@ from tsbm.motion.mirroring import mirrored_pieces
 from tsbm.motion.repair import Repairs
 from tsbm.motion.rig import Feet
 from tsbm.motion.seeds import Seed
-from tsbm.motion.steering import read_speed, read_turn
+from tsbm.motion.steering import check_one_course, read_speed, read_turn
 from tsbm.motion.stream import MotionStream
 from tsbm.motion.styles import Blend, Names, Style, Values
 from tsbm.motion.takes import Clips, Labels, gather, moving_pieces
 
 Schedule = float | Sequence[tuple[float, float]]
 
-_USUAL_SECONDS = 10.0
+_USUAL_SECONDS, _FASTEST_FPS = 10.0, 10_000
 # Hours of motion, and gigabytes: more than this is a slip, and would exhaust memory.
 _MOST_FRAMES = 2_000_000
 # Metres: a floor so little below zero was meant to be at zero.
@@ -158,8 +158,7 @@ class MotionModel(Repairs):
         asked = {"style": (style, self.space.read), "speed": (speed, read_speed), "turn": (turn, read_turn)}
         changes = {what: timeline.changes(what, *asked[what], length) for what in asked}
         times = sorted({time for found in changes.values() for time in found} - {0})
-        if path is not None and turn is not None:
-            raise TsbmError("A path sets its own turns; give either a turn or a path.")
+        check_one_course(turn, path)
         if loop and (times or path is not None):
             raise TsbmError("A loop repeats one stretch of motion; give it no path or timeline, or leave loop off.")
         first = {what: found.get(0) for what, found in changes.items()}
@@ -209,8 +208,9 @@ class MotionModel(Repairs):
         self._check_fitted()
         n_seed = self.model_.n_seed_frames
         start = None if seed is None else Seed.read(seed, self.features_, self.gaits_, self.fps_, n_seed)
-        own_fps = self.home_["fps"] if seed is None else seed.fps
-        return MotionStream(self, start, own_fps if fps is None else timeline.positive("fps", fps), in_place)
+        if fps is not None:
+            check_number("fps", fps, least=1, below=_FASTEST_FPS)
+        return MotionStream(self, start, float(fps or (self.home_["fps"] if seed is None else seed.fps)), in_place)
 
     def home_anchor(self) -> Anchor:
         """Where motion without a seed starts, and on which body."""

@@ -40,6 +40,11 @@ def read_turn(turn: Any) -> float:
     return float(turn)
 
 
+def check_one_course(turn: object, path: object) -> None:
+    if turn is not None and path is not None:
+        raise TsbmError("A path sets its own turns; give either a turn or a path.")
+
+
 class Steering:
     """What is asked of one figure's travel. `scale` turns its own metres into the rig's, and `size` is the rig's.
 
@@ -66,29 +71,25 @@ class Steering:
         self._asked = Easing(np.array([0.0, 1.0, 0.0]), _CHANGE_SECONDS * self._fps)
         self.speed: float | None = None
         self.turn = 0.0
-        self.route = _NO_ROUTE
+        self.route, self._points = _NO_ROUTE, np.empty(0)
         # The guide's x, z and heading, and how far along the route it is.
         self.guide = np.zeros(4)
 
     def ask(self, speed: float | None, turn: float | None, path: ArrayLike | None) -> None:
         """Change what is given, and keep the rest. A turn ends a path, and a path a turn."""
-        if turn is not None and path is not None:
-            raise TsbmError("A path sets its own turns; give either a turn or a path.")
+        check_one_course(turn, path)
         wanted = self.speed if speed is None else read_speed(speed) * self.scale
         if turn is not None:
             self.turn, self.route = min(max(read_turn(turn), -SHARPEST_TURN), SHARPEST_TURN), _NO_ROUTE
             if self.turn != turn:
                 self._notify("turn", f"A turn of {turn:g} degrees a second is too sharp; using {self.turn:g}.")
-        if path is not None:
-            self.turn, self.route = 0.0, Route.through(read_path(path) * self.scale, complex(*self.guide[:2]))
+        # A game may give the same path on every frame: that is no reason to start it again.
+        if path is not None and not (self.route.length and np.array_equal(read_path(path), self._points)):
+            self._points = read_path(path)
+            self.turn, self.route = 0.0, Route.through(self._points * self.scale, complex(*self.guide[:2]))
             self.guide[3] = 0
         self.speed = wanted
         self._asked.aim(np.array([min(wanted or 0.0, 100.0), wanted is None, math.radians(self.turn)]))
-
-    def release(self) -> None:
-        """Go back to the gait's own speed, with no turn or path."""
-        self.speed = None
-        self.ask(None, 0.0, None)
 
     def start_from(self, value: Array | None = None) -> None:
         """Ease toward what is asked from `value`; without one, have it hold at once."""

@@ -148,8 +148,8 @@ class MotionStream:
 
     def own_pace(self) -> None:
         """Go straight on at the style's own speed, whatever speed, turn or path was asked."""
-        self._steering.release()
-        self._weights.aim(self._gait_weights(self._mix.target))
+        self._steering.speed = None
+        self.change(turn=0)
 
     def step(
         self,
