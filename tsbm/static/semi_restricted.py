@@ -9,7 +9,7 @@ from tsbm.engine.estimator import check_number
 from tsbm.engine.machine import Annealable
 from tsbm.engine.program import evaluate
 from tsbm.engine.rbm import RBM
-from tsbm.engine.settings import with_settings
+from tsbm.engine.settings import Rates, with_settings
 from tsbm.engine.tensors import Floats, Tensor, Variable, detach
 from tsbm.engine.units import Units
 from tsbm.engine.weights import Weight, Weights, fixed
@@ -42,7 +42,7 @@ class SemiRestrictedBM(BeliefNet):
     """
 
     n_hidden: Any = 100
-    persistent: bool = True
+    learning_rate: Rates = 3e-3  # At an RBM's rate, the links grow and the chains mix slowly.
     n_settling_steps: int = 10
     damping: float = 0.5
 
