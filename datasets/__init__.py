@@ -10,6 +10,7 @@ from tsbm.datasets.named import CMU_CREDIT, NAMES, cmu, load
 from tsbm.datasets.piano_rolls import read_midi, write_midi
 from tsbm.datasets.skeleton import Skeleton
 from tsbm.datasets.store import Store, is_store
+from tsbm.datasets.table import Table
 
 __all__ = [
     "CMU_CREDIT",
@@ -18,6 +19,7 @@ __all__ = [
     "Motion",
     "Skeleton",
     "Store",
+    "Table",
     "anatomy",
     "bouncing_balls",
     "cmu",
