@@ -12,6 +12,7 @@ from tsbm.datasets.rotations import Floats
 from tsbm.datasets.units import UP_AXES, up_vector
 
 _POSES = 256
+_A_FIGURE = 12  # Fewer markers than this may be anything, of any shape.
 _CUSTOM = {"z": 0.3, "y": 0.25}
 _USUAL_SIZE = 1.0  # Metres. With a step of ten or more between units, anything from a leg to a horse fits.
 
@@ -41,7 +42,7 @@ def infer_up(points: Floats, flat: bool = False, expected: str | None = None) ->
     The `expected` axis gives way only to clear evidence.
     """
     sample = poses(points) / size(points)
-    if not len(sample):
+    if not len(sample) or (expected and points.shape[1] < _A_FIGURE):
         return expected or "z"
 
     def score(axis: str) -> float:

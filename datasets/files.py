@@ -3,9 +3,12 @@
 from itertools import islice
 from pathlib import Path
 
+from tsbm.datasets import marker_files
 from tsbm.datasets.formats import amc, asf, bvh
 from tsbm.datasets.formats.text import decode, read_bytes
+from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.skeleton import Skeleton
 from tsbm.datasets.store import HDF5_SIGNATURE
 from tsbm.datasets.units import check_positive, metres_in
 from tsbm.errors import TsbmError
@@ -16,8 +19,9 @@ _HEAD = 16384
 
 
 def format_of(path: PathLike) -> str | None:
-    """The format that the start of a file shows: "bvh", "amc", "asf", or None for anything else."""
-    return _format_in(decode(read_bytes(expand_home(path), _HEAD)))
+    """The format that the start of a file shows, such as "bvh", "amc", "asf", "c3d" or "trc"; else None."""
+    file = expand_home(path)
+    return marker_files.format_of(file) or _format_in(decode(read_bytes(file, _HEAD)))
 
 
 def _format_in(text: str) -> str | None:
@@ -32,33 +36,40 @@ def read(
     fps: float | None = None,
     up: str | None = None,
     units: str | float | None = None,
-    skeleton: PathLike | None = None,
+    skeleton: PathLike | Skeleton | None = None,
     gaps: bool = False,
-) -> Motion:
-    """Read a BVH or AMC file, told apart by content. The clip's label is the file's stem.
+) -> Motion | Markers:
+    """Read one file, whose format is told by its content. The clip's label is the file's stem.
+
+    BVH, AMC and AMASS give a `Motion`. C3D, TRC and the CSV of Motive, Vicon and DeepLabCut give `Markers`.
 
     `fps`, `up` ("y", "-z", ...) and `units` ("cm", "in", ..., or metres per unit) overrule what the file
-    says or suggests. `skeleton` is an AMC clip's ASF file, by default the one beside it. With `gaps`, a BVH
-    file may hold nan, for `MotionModel.fill` to rebuild.
+    says or suggests. `skeleton` is an AMC clip's ASF file, by default the one beside it, or an AMASS clip's
+    rig, as a BVH file or a `Skeleton`. With `gaps`, a BVH file may hold nan, for `MotionModel.fill` to rebuild.
 
     >>> read("137_04.amc").positions().shape
     (1937, 31, 3)
     """
     file = expand_home(path)
     fps = None if fps is None else check_positive(fps, "fps")
+    if kind := marker_files.format_of(file):
+        scale = None if units is None else metres_in(units)
+        return overrule(marker_files.read(kind, file, fps, scale, skeleton), fps, up, units).replace(label=file.stem)
     data = read_bytes(file)
     text = decode(data)
     kind = _format_in(text)
     if kind == "bvh":
         clip = bvh.parse(text, file, fps, gaps)
     elif kind == "amc":
-        clip = amc.parse(text, file, fps, None if skeleton is None else expand_home(skeleton))
+        clip = amc.parse(
+            text, file, fps, None if skeleton is None or isinstance(skeleton, Skeleton) else expand_home(skeleton)
+        )
     else:
         raise TsbmError(f"{path}: {_why_no_clip(data, kind)}")
     return overrule(clip, fps, up, units).replace(label=file.stem)
 
 
-def overrule(clip: Motion, fps: float | None, up: str | None, units: str | float | None) -> Motion:
+def overrule(clip: Motion | Markers, fps: float | None, up: str | None, units: str | float | None) -> Motion | Markers:
     """The clip with whichever of these the user gave."""
     given = {"fps": fps, "up": up, "metres_per_unit": None if units is None else metres_in(units)}
     return clip.replace(**{name: value for name, value in given.items() if value is not None})
@@ -76,15 +87,18 @@ def _why_no_clip(data: bytes, kind: str | None) -> str:
     return "this is not a BVH or AMC clip, or its start is damaged; export it as BVH."
 
 
-def write(clip: Motion, path: PathLike) -> None:
-    """Write a clip in the format that the extension names, which must be .bvh.
+def write(clip: Motion | Markers, path: PathLike) -> None:
+    """Write a clip in the format that the extension names: .bvh for a Motion; .trc, .c3d or .csv for its points.
 
     A file already there is replaced only once the new one is complete.
 
     >>> write(read("137_04.amc").resample(30), "cat.bvh")
     """
+    if isinstance(clip, Markers) or (isinstance(clip, Motion) and Path(path).suffix.lower() in marker_files.SUFFIXES):
+        marker_files.write(clip, path)
+        return
     if Path(path).suffix.lower() != ".bvh":
-        raise TsbmError(f"{path}: clips are written as BVH; end the name in .bvh.")
+        raise TsbmError(f"{path}: clips are written as BVH, or as points; end the name in .bvh, .trc, .c3d or .csv.")
     if not isinstance(clip, Motion) or not clip.values.size:
         raise TsbmError(f"{path}: there is nothing to write; give one Motion with at least one frame.")
     with atomic_write(path) as temporary:

@@ -8,14 +8,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tsbm.datasets import marker_files
 from tsbm.datasets.files import format_of, overrule, read
+from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.notices import grouped, listed, notice
 from tsbm.datasets.store import Store, is_hdf5, is_store
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, expand_home
 
-Source = PathLike | Store | Motion
+Source = PathLike | Store | Motion | Markers
 
 _CLIP_SUFFIXES = (".bvh", ".amc")
 _WILDCARD = re.compile(r"[*?[]")
@@ -46,7 +48,7 @@ def read_all(
     up: str | None = None,
     units: str | float | None = None,
     skeleton: PathLike | None = None,
-) -> list[Motion]:
+) -> list[Motion | Markers]:
     """Read the clips in files, folders (with their subfolders), globs and stores, or in a list of these.
 
     `labels` is a pattern for file names, in which `{label}` marks the style. Without it, the label is
@@ -57,7 +59,7 @@ def read_all(
     ['cat', 'cat', 'drunk']
     """
     pattern = None if labels is None else _LabelPattern(labels)
-    given = [sources] if isinstance(sources, str | os.PathLike | Store | Motion) else list(sources)
+    given = [sources] if isinstance(sources, str | os.PathLike | Store | Motion | Markers) else list(sources)
     found = [item for source in given for item in _expand(source)]
     clips = []
     with grouped():
@@ -80,9 +82,9 @@ def read_all(
     return clips
 
 
-def _expand(source: Source) -> Iterator[_File | tuple[str | None, Motion]]:
+def _expand(source: Source) -> Iterator[_File | tuple[str | None, Motion | Markers]]:
     """The files that a source stands for, or its named clips if it holds them itself."""
-    if isinstance(source, Motion):
+    if isinstance(source, Motion | Markers):
         yield None, source
     elif isinstance(source, Store):
         yield from _stored_clips(source)
@@ -112,16 +114,16 @@ def _opens(path: Path) -> bool:
     return True
 
 
-def _stored_clips(store: Store) -> Iterator[tuple[str, Motion]]:
+def _stored_clips(store: Store) -> Iterator[tuple[str, Motion | Markers]]:
     with grouped():
         for name, clip in store.items():
-            if isinstance(clip, Motion):
+            if isinstance(clip, Motion | Markers):
                 yield name, clip if clip.label is not None else clip.replace(label=name)
             else:
                 notice(f"{store.path}:{name}", "skipped, since an array has no skeleton.")
 
 
-def _matches(pattern: Path) -> Iterator[_File | tuple[str | None, Motion]]:
+def _matches(pattern: Path) -> Iterator[_File | tuple[str | None, Motion | Markers]]:
     # Leading folders that exist are taken literally, so "takes [old]/*.bvh" works.
     top = next(folder for folder in pattern.parents if os.path.isdir(folder))  # noqa: PTH112
     rest = pattern.relative_to(top)
@@ -164,7 +166,7 @@ def _clip_files(files: list[_File]) -> set[_File]:
         if (real := os.path.realpath(file.path)) not in seen:
             seen.add(real)
             suffix = file.path.suffix.lower()
-            if suffix in _CLIP_SUFFIXES:
+            if suffix in (*_CLIP_SUFFIXES, ".c3d", ".trc"):
                 kinds[file] = suffix[1:]  # Whatever it holds, it is read: damage must not pass for a skip.
             else:
                 kinds[file] = format_of(file.path) if file.top is None or file.path.is_file() else None
@@ -180,8 +182,12 @@ def _clip_files(files: list[_File]) -> set[_File]:
     )
     first = {file.take: file for file in reversed(candidates)}
     wanted = {file for file in candidates if file.top is None or first[file.take] is file}
+    wanted |= {file for file, kind in kinds.items() if kind in marker_files.FORMATS}
     for file, kind in kinds.items():
-        if kind in ("bvh", "amc") and file not in wanted:
+        if kind == "amass" and file.top is not None and not marker_files.has_poses(file.path):
+            wanted.remove(file)
+            notice(file.path, "skipped, since it holds a body's shape but no motion.")
+        elif kind in ("bvh", "amc") and file not in wanted:
             notice(file.path, "skipped, since the same take was read from another file; name a file to read it.")
         elif kind is None or (kind == "asf" and not counts["amc"]):
             notice(file.path, "skipped, not a BVH or AMC clip.")

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from tsbm.datasets import clouds
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.names import distinct
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.units import check_positive, check_up
 from tsbm.errors import TsbmError
@@ -110,6 +111,11 @@ class Markers:
         return self._take.flat
 
     @property
+    def in_pixels(self) -> bool:
+        """Whether these are points in a picture whose scale nobody gave."""
+        return self.flat and self._scale is None
+
+    @property
     def up(self) -> str:
         """The axis that points away from the floor: "x", "y", "z", "-x", "-y" or "-z"."""
         return self._up or self._take.up
@@ -145,7 +151,8 @@ class Markers:
             if name not in places:
                 raise TsbmError(f"{self.source or 'Markers'}: there is no marker {name!r}; choose from `names`.")
         points = self.points[:, [places[name] for name in names]]
-        return self.replace(names=names, points=points, up=self.up, metres_per_unit=self.metres_per_unit)
+        scale = None if self.in_pixels else self.metres_per_unit
+        return self.replace(names=names, points=points, up=self.up, metres_per_unit=scale)
 
     def resample(self, fps: float) -> "Markers":
         """The clip at another frame rate, from the same first frame.
@@ -182,19 +189,6 @@ class Markers:
     def __repr__(self) -> str:
         label = "" if self.label is None else f" {self.label!r}"
         return f"<Markers{label}: {len(self)} frames at {self.fps:g} fps, {len(self.names)} markers>"
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """The names, with a number after each one that an earlier one has taken."""
-    taken, last, result = set(names), dict[str, int](), []
-    for name in names:
-        unique, number = name, last.get(name, 0) + 1
-        while number > 1 and (unique := f"{name}_{number}") in taken:
-            number += 1
-        last[name] = number
-        taken.add(unique)
-        result.append(unique)
-    return result
 
 
 class _Take:

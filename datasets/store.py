@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tsbm.datasets.formats.text import read_bytes
+from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.notices import notice
 from tsbm.datasets.skeleton import Skeleton
@@ -25,8 +26,9 @@ HDF5_SIGNATURE = b"\x89HDF"
 _CHUNK_BYTES = 1 << 16
 _FAULTS = (AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError)
 
-Clip = Motion | NDArray[Any]
+Clip = Motion | Markers | NDArray[Any]
 
+_FIELDS = ("fps", "label", "up", "metres_per_unit")
 # What a Motion may hold for each frame beside its values, as named columns.
 _TRACKS = ("style_weights", "contacts")
 
@@ -55,7 +57,7 @@ def _is_marked(file: Any) -> bool:
 
 
 class Store(MutableMapping[str, Clip]):
-    """Clips by name, in the order added. A clip is a `Motion` or a `(frames, features)` array.
+    """Clips by name, in the order added. A clip is a `Motion`, `Markers` or a `(frames, features)` array.
 
     Mode "r" reads, "w" starts afresh, and "a" adds to a store or starts one. Changes go to a temporary
     file, which takes the store's place on `close()`, or when a `with` block ends without an error.
@@ -182,18 +184,23 @@ class Store(MutableMapping[str, Clip]):
 
     def __getitem__(self, name: str) -> Clip:
         values, entry = self.read(name), self._entries[name]
+        if "markers" in entry:
+            with self._reading(f"clip {name!r}"):
+                points = values.reshape(len(values), len(entry["markers"]), 3)
+                fields = {field: entry[field] for field in _FIELDS}
+                return Markers(entry["markers"], points, source=f"{self.path}:{name}", **fields)
         if "skeleton" not in entry:
             return values
         with self._reading(f"clip {name!r}"):
             if entry["skeleton"] not in self._skeletons:
                 self._skeletons[entry["skeleton"]] = Skeleton.from_dict(json.loads(entry["skeleton"]))
-            fields = {field: entry[field] for field in ("fps", "label", "up", "metres_per_unit")}
+            fields = {field: entry[field] for field in _FIELDS}
             for field, key in zip(_tracks_of(entry), _dataset_keys(entry)[1:], strict=True):
                 fields[field] = dict(zip(entry[field], self._dataset(key)[()].T, strict=True))
             skeleton = self._skeletons[entry["skeleton"]]
             return Motion(skeleton, values, source=f"{self.path}:{name}", **fields)
 
-    def __setitem__(self, name: str, clip: Motion | ArrayLike) -> None:
+    def __setitem__(self, name: str, clip: Motion | Markers | ArrayLike) -> None:
         self._check_open(to_write=True)
         if not isinstance(name, str):
             raise TsbmError(f"{self.path}: the clip's name is {name!r}; give text.")
@@ -210,6 +217,10 @@ class Store(MutableMapping[str, Clip]):
             arrays += [np.array(list(getattr(clip, field).values()), np.float64).T for field in _tracks_of(entry)]
             entry |= {"fps": clip.fps, "label": clip.label, "up": clip.up}
             entry |= {"metres_per_unit": clip.metres_per_unit, "skeleton": _json(clip.skeleton.to_dict())}
+        elif isinstance(clip, Markers):
+            clip = clip.replace()
+            entry |= {field: getattr(clip, field) for field in _FIELDS} | {"markers": clip.names}
+            entry |= {"metres_per_unit": None} if clip.in_pixels else {}
         self._next_key += 1
         for key, array in zip(_dataset_keys(entry), arrays, strict=True):
             self._put(key, array)

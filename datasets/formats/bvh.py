@@ -10,6 +10,7 @@ import numpy as np
 from tsbm.datasets.formats.numbers import Words, to_text
 from tsbm.datasets.formats.text import error_at, number, quoted
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.names import distinct
 from tsbm.datasets.notices import listed, notice
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.skeleton import CHANNELS, Skeleton
@@ -100,8 +101,7 @@ class _Header:
 
 def parse(text: str, path: Path, fps: float | None = None, gaps: bool = False) -> Motion:
     """The clip in the text of a BVH file. `fps` overrules the file's frame time."""
-    start = SIGNATURE.search(text)
-    header = _Header(text, start.start() if start else 0, path)
+    header = _header_of(text, path)
     skeleton = _parse_skeleton(header)
     if header.skip("ROOT"):
         raise header.error("a second figure starts here; export each figure to a file of its own.")
@@ -115,6 +115,16 @@ def parse(text: str, path: Path, fps: float | None = None, gaps: bool = False) -
     fps = _frame_rate(frame_time, header) if fps is None else fps
     values = _parse_frames(text[header.next_line_at :], header.line, declared, len(skeleton.channel_names), path, gaps)
     return Motion(skeleton, values, fps, source=str(path), gaps=gaps)
+
+
+def parse_skeleton(text: str, path: Path) -> Skeleton:
+    """The rig in the text of a BVH file, which need hold no frames."""
+    return _parse_skeleton(_header_of(text, path))
+
+
+def _header_of(text: str, path: Path) -> _Header:
+    start = SIGNATURE.search(text)
+    return _Header(text, start.start() if start else 0, path)
 
 
 def _parse_skeleton(header: _Header) -> Skeleton:
@@ -159,12 +169,7 @@ def _parse_skeleton(header: _Header) -> Skeleton:
 
 def _distinct(names: list[str], path: Path) -> tuple[str, ...]:
     """Rigs match by joint name, so later joints of one name are numbered."""
-    taken, copies, result = set(names), dict.fromkeys(names, 0), []
-    for name in names:
-        copies[name] += 1
-        while copies[name] > 1 and f"{name}_{copies[name]}" in taken:
-            copies[name] += 1
-        result.append(name if copies[name] == 1 else f"{name}_{copies[name]}")
+    result = distinct(names)
     if renamed := [new for old, new in zip(names, result, strict=True) if old != new]:
         notice(path, f"joints share a name, so the later ones are now {listed(renamed)}.")
     return tuple(result)

@@ -12,7 +12,7 @@ from tsbm.errors import TsbmError
 from tsbm.files import expand_home
 
 if TYPE_CHECKING:
-    from tsbm.datasets import Motion
+    from tsbm.datasets import Markers, Motion
 
 
 def view(
@@ -30,7 +30,7 @@ def view(
     Parameters
     ----------
     clips
-        BVH or AMC files, folders, globs, stores or named sets. TITLE=... gives them a title.
+        Skeletal or marker files, folders, globs, stores or named sets. TITLE=... gives them a title.
     output
         A .gif or .mp4 file. Else a new GIF in this folder, named after the first clip.
     size
@@ -41,7 +41,7 @@ def view(
     pixels = re.fullmatch(r"(\d+)\s*[xX,]\s*(\d+)", size or "")
     if size is not None and not pixels:
         raise TsbmError(f"--size {size}: give a width and a height in pixels, such as 1280x720.")
-    motions = reading.read(clips)
+    motions = reading.read_any(clips)
     if not output:
         # The user did not choose this name, so it replaces nothing.
         taken = {file.stem for file in Path().glob("*.[gG][iI][fF]")}
@@ -58,42 +58,44 @@ def convert(
     force: Force = False,
     reading: Reading = AS_SAVED,
 ) -> None:
-    """Write clips as BVH, or gather them into a store.
+    """Write clips as BVH, C3D, TRC or CSV, or gather them into a store.
 
     Example: tsbm convert 137_04.amc --resample 30 -o cat.bvh
 
     Parameters
     ----------
     clips
-        BVH or AMC files, folders, globs, stores or named sets. STYLE=... gives them a style.
+        Skeletal or marker files, folders, globs, stores or named sets. STYLE=... gives them a style.
     output
-        A .bvh file for one clip, a .h5 store for any number, or a folder (ending in /) for a BVH file each.
+        A .bvh, .c3d, .trc or .csv file for one clip, a .h5 store for any number, or a folder (ending in /) for a
+        file each: BVH of skeletons, TRC of markers.
     resample
         A new frame rate.
     """
-    from tsbm.datasets import Store
+    from tsbm.datasets import Markers, Store
 
-    motions = reading.read(clips)
+    motions = reading.read_any(clips)
     inputs = files_read(clips, motions)
     if resample is not None:
         motions = [clip.resample(resample) for clip in motions]
     if output.endswith(("/", "\\")) or expand_home(output).is_dir():
         folder = outputs.make_folder(output)
-        paths = [str(folder / f"{name}.bvh") for name in _names(motions)]
+        suffixes = [".trc" if isinstance(clip, Markers) else ".bvh" for clip in motions]
+        paths = [str(folder / f"{name}{suffix}") for name, suffix in zip(_names(motions), suffixes, strict=True)]
     else:
         paths = [output]
-    outputs.check_outputs(paths, outputs.BVH | outputs.STORE, inputs, force)
+    outputs.check_outputs(paths, outputs.BVH | outputs.MARKERS | outputs.STORE, inputs, force)
     if outputs.suffix_of(paths[0]) in outputs.STORE:
         with outputs.writing(output), Store(output, "w", force=force) as store:
             store.update(zip(_names(motions), motions, strict=True))
     elif len(motions) > len(paths):
-        raise TsbmError(f"{output}: a BVH file holds one clip, not {len(motions)}; write to a folder/ or a .h5 store.")
+        raise TsbmError(f"{output}: this file holds one clip, not {len(motions)}; write to a folder/ or a .h5 store.")
     else:
         for clip, path in zip(motions, paths, strict=True):
             outputs.write_clip(clip, path)
 
 
-def _names(clips: Sequence["Motion"], taken: set[str] | None = None) -> list[str]:
+def _names(clips: Sequence["Motion | Markers"], taken: set[str] | None = None) -> list[str]:
     """A safe file name for each clip, unlike the others even where case is ignored."""
     names, used = [], {name.lower() for name in taken or ()}
     for clip in clips:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tsbm.cli.inputs import AS_SAVED, Reading
 
 if TYPE_CHECKING:
-    from tsbm.datasets import Motion
+    from tsbm.datasets import Markers, Motion
 
 
 def info(*sources: str, reading: Reading = AS_SAVED) -> None:
@@ -16,9 +16,10 @@ def info(*sources: str, reading: Reading = AS_SAVED) -> None:
     Parameters
     ----------
     sources
-        BVH or AMC files, folders, globs, stores, named sets or model files.
+        Skeletal or marker files, folders, globs, stores, named sets or model files.
     """
     import tsbm
+    from tsbm.datasets import Markers, Motion
     from tsbm.datasets.store import is_hdf5, is_store
 
     # Whatever is HDF5 and no store goes to `load`, which says best what is wrong with it.
@@ -26,8 +27,11 @@ def info(*sources: str, reading: Reading = AS_SAVED) -> None:
     others = [source for source in sources if source not in models]
     blocks = [_model(path, tsbm.load(path)) for path in models]
     if others or not models:
-        clips = reading.read(others)
-        blocks.append(_clip(clips[0]) if len(clips) == 1 else _clips(clips))
+        found = reading.read_any(others)
+        if clips := [clip for clip in found if isinstance(clip, Motion)]:
+            blocks.append(_clip(clips[0]) if len(clips) == 1 else _clips(clips))
+        if markers := [clip for clip in found if isinstance(clip, Markers)]:
+            blocks.append(_markers(markers[0]) if len(markers) == 1 else _marker_clips(markers))
     print("\n\n".join(blocks))
 
 
@@ -58,6 +62,33 @@ def _clips(clips: Sequence["Motion"]) -> str:
     return f"{len(clips)} clips, {seconds:.1f} s, {len(styles)} style(s), {len(rigs)} rig(s)\n{_table(rows)}"
 
 
+def _markers(clip: "Markers") -> str:
+    from tsbm.datasets.notices import listed
+
+    lost = dict(zip(clip.names, clip.missing.sum(axis=0), strict=True))
+    gaps = [stop - start for name, start, stop in clip.gaps() if lost[name] < len(clip)]
+    worst = sorted((name for name in lost if 0 < lost[name] < len(clip)), key=lambda name: -lost[name])
+    rows = [
+        ("length", f"{len(clip)} frames at {clip.fps:.5g} fps, {clip.duration:.2f} s"),
+        ("up", clip.up),
+        ("units", _units(clip)),
+        ("markers", f"{len(clip.names)}{' in 2D' * clip.flat}: {', '.join(clip.names)}"),
+        ("gaps", f"{len(gaps)}, the longest {max(gaps) / clip.fps:.2f} s" if gaps else "none"),
+        ("missing", listed(f"{name} {lost[name] / len(clip):.1%}" for name in worst)),
+        ("never seen", listed(name for name in lost if lost[name] == len(clip))),
+    ]
+    return f"{clip.source or clip.label}\n{_table([row for row in rows if row[1]])}"
+
+
+def _marker_clips(clips: Sequence["Markers"]) -> str:
+    rows: list[Sequence[object]] = [("clip", "frames", "fps", "seconds", "markers", "missing", "up", "units")]
+    for clip in clips:
+        timing = (len(clip), f"{clip.fps:.5g}", f"{clip.duration:.1f}")
+        missing = f"{clip.missing.sum() / max(clip.missing.size, 1):.1%}"
+        rows.append((Path(clip.source or "-").name, *timing, len(clip.names), missing, clip.up, _units(clip)))
+    return f"{len(clips)} clips of markers, {sum(clip.duration for clip in clips):.1f} s\n{_table(rows)}"
+
+
 def _model(path: str, model: Any) -> str:
     if not hasattr(model, "skeleton_"):
         return f"{path}\n{_table([('model', type(model).__name__), *model.get_params(deep=False).items()])}"
@@ -72,9 +103,11 @@ def _model(path: str, model: Any) -> str:
     return f"{path}\n{_table(rows)}\n\n{_table([('style', 'clips', 'seconds'), *styles])}"
 
 
-def _units(clip: "Motion") -> str:
+def _units(clip: "Motion | Markers") -> str:
     from tsbm.datasets.units import METRES_PER_UNIT
 
+    if getattr(clip, "in_pixels", False):
+        return "pixels"
     names = (name for name, metres in METRES_PER_UNIT.items() if abs(clip.metres_per_unit / metres - 1) < 1e-3)
     return next(names, f"{clip.metres_per_unit:.3g} m")
 

@@ -14,7 +14,7 @@ from tsbm.errors import TsbmError
 from tsbm.files import expand_home
 
 if TYPE_CHECKING:
-    from tsbm.datasets import Motion
+    from tsbm.datasets import Markers, Motion
     from tsbm.motion import MotionModel
 
 
@@ -34,7 +34,7 @@ class Reading:
     units
         m, cm, mm, in, or the metres in one unit, if they are inferred wrongly.
     asf
-        The skeleton of AMC clips, if it is not the .asf beside them.
+        The skeleton of AMC clips, if it is not the .asf beside them; or of AMASS clips, as a BVH file.
     start
         Leave out what comes before this many seconds into each clip.
     end
@@ -45,12 +45,26 @@ class Reading:
     fps: float | None = None
     up: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     units: str | None = None
-    asf: str | None = None
+    asf: Annotated[str | None, Parameter(alias="--skeleton")] = None
     start: float | None = None
     end: float | None = None
 
     def read(self, sources: Sequence[str]) -> list["Motion"]:
-        """The clips of all the sources, in order."""
+        """The skeletal clips of all the sources, in order. Other kinds are passed over."""
+        from tsbm.datasets import Motion
+        from tsbm.datasets.notices import listed, notice
+
+        clips = self.read_any(sources)
+        motions = [clip for clip in clips if isinstance(clip, Motion)]
+        others = listed(clip.source or clip.label for clip in clips if not isinstance(clip, Motion))
+        if not motions:
+            raise TsbmError(f"{others}: there is no skeleton here, and this needs one; give BVH or AMC clips.")
+        if others:
+            notice(others, "skipped, since there is no skeleton in it.")
+        return motions
+
+    def read_any(self, sources: Sequence[str]) -> list["Motion | Markers"]:
+        """The clips of all the sources, of whatever kind, in order."""
         from tsbm import datasets
 
         if not sources:
@@ -65,7 +79,7 @@ class Reading:
                 clips.append(self._cut(clip.replace(label=style or clip.label)))
         return clips
 
-    def _cut(self, clip: "Motion") -> "Motion":
+    def _cut(self, clip: "Motion | Markers") -> "Motion | Markers":
         if self.start is None and self.end is None:
             return clip
         start, end = self.start or 0, clip.duration if self.end is None else min(self.end, clip.duration)
@@ -90,7 +104,7 @@ def split_style(source: str) -> tuple[str | None, str]:
     return style.strip(), place
 
 
-def files_read(sources: Sequence[str], clips: Sequence["Motion"] = ()) -> list[Path]:
+def files_read(sources: Sequence[str], clips: Sequence["Motion | Markers"] = ()) -> list[Path]:
     """What `sources` name or match, the BVH files in their folders, and the files of `clips`."""
     paths = [path for source in sources for path in _matches(split_style(source)[1])]
     inside = [file for path in paths if path.is_dir() for file in path.rglob("*.[bB][vV][hH]")]

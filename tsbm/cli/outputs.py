@@ -12,7 +12,7 @@ from tsbm.errors import TsbmError
 from tsbm.files import check_writable, expand_home
 
 if TYPE_CHECKING:
-    from tsbm.datasets import Motion
+    from tsbm.datasets import Markers, Motion
 
 Output = Annotated[str, Parameter(alias="-o")]
 Outputs = Annotated[list[str], Parameter(alias="-o")]
@@ -20,6 +20,7 @@ Force = Annotated[bool, Parameter(help="Let an output replace an input, or a fil
 
 # What a command can write, by suffix.
 BVH, FILMS = {".bvh": "BVH clip"}, {".gif": "GIF", ".mp4": "MP4"}
+MARKERS = {".c3d": "C3D file", ".trc": "TRC file", ".csv": "table of markers"}
 MODEL, STORE = (dict.fromkeys((".h5", ".hdf5"), kind) for kind in ("model", "store"))
 
 
@@ -68,7 +69,8 @@ def kind_of(file: Path) -> str | None:
         return "GIF" if start.startswith(b"GIF8") else "MP4"
     if datasets.is_store(file) or is_model_file(file):
         return "store" if datasets.is_store(file) else "model"
-    return "BVH clip" if datasets.format_of(file) == "bvh" else None
+    kinds = {"bvh": BVH[".bvh"], "c3d": MARKERS[".c3d"], "trc": MARKERS[".trc"], "marker csv": MARKERS[".csv"]}
+    return kinds.get(datasets.format_of(file) or "")
 
 
 def _same_file(target: Path, file: Path) -> bool:
@@ -89,15 +91,15 @@ def writing(path: str) -> Iterator[None]:
     print(f"Wrote {path} ({f'{size / 1e6:.1f} MB' if size >= 1e5 else f'{size / 1e3:.0f} kB'})", flush=True)
 
 
-def write_film(clips: Sequence["Motion"], path: str, **settings: Any) -> None:
+def write_film(clips: Sequence["Motion | Markers"], path: str, **settings: Any) -> None:
     from tsbm import viz
 
     with writing(path):
         viz.animate(clips, path, **settings)
 
 
-def write_clip(clip: "Motion", path: str, seed: "Motion | None" = None) -> None:
-    """A BVH file of the clip, or a film of it led in by the last moments of its seed."""
+def write_clip(clip: "Motion | Markers", path: str, seed: "Motion | Markers | None" = None) -> None:
+    """A file of the clip, or a film of it led in by the last moments of its seed."""
     from tsbm import datasets
 
     if suffix_of(path) in FILMS:
