@@ -45,6 +45,12 @@ def up_vector(up: str) -> Floats:
     return vector
 
 
+def upright(up: str) -> Floats:
+    """The rotation, to multiply row vectors by, that takes `up` to Y."""
+    axis, sign = "xyz".index(up[-1]), -1 if up.startswith("-") else 1
+    return np.eye(3)[:, [(axis - 1) % 3, axis, (axis + 1) % 3]] * (sign, sign, 1)
+
+
 def metres_in(units: str | float) -> float:
     """The metres in a unit given by name ("cm", "inches") or as a number."""
     name = str(units).strip().lower()

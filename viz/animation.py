@@ -9,20 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, atomic_write
 from tsbm.viz import colours, lettering, writers
+from tsbm.viz.cloud import Cloud, FlatPanel
 from tsbm.viz.figure import Figure
 from tsbm.viz.panel import Panel
 
 GAP = 4  # pixels between panels
 
+Clip = Motion | Markers
+
 
 def animate(
-    clips: Motion | Sequence[Motion],
+    clips: Clip | Sequence[Clip],
     path: PathLike | None = None,
-    seed: Motion | Sequence[Motion | None] | None = None,
+    seed: Clip | Sequence[Clip | None] | None = None,
     titles: str | Sequence[str] | None = None,
     size: tuple[int, int] | None = None,
     fps: float = 25,
@@ -33,7 +37,8 @@ def animate(
     A `seed` (one for all clips, or one each) plays first, in grey. `titles` default to each clip's label,
     or to the styles that it is blending at that moment. `size` is the whole picture's width and height in
     pixels. `fps` is the film's rate: clips always play at their true speed. The camera stands `angle`
-    degrees to the left of where the figure faces.
+    degrees to the left of where the figure faces. Markers are balls, with sticks between those that keep their
+    distance, and vanish in gaps.
 
     >>> from tsbm.datasets import walkers
     >>> clip = walkers.walk("strut", seconds=3)
@@ -51,8 +56,8 @@ class Animation:
 
     def __init__(
         self,
-        clips: Motion | Sequence[Motion],
-        seed: Motion | Sequence[Motion | None] | None,
+        clips: Clip | Sequence[Clip],
+        seed: Clip | Sequence[Clip | None] | None,
         titles: str | Sequence[str] | None,
         size: tuple[int, int] | None,
         fps: float,
@@ -61,8 +66,10 @@ class Animation:
         clips = list(clips) if isinstance(clips, Sequence) else [clips]
         seeds = list(seed) if isinstance(seed, Sequence) else [seed] * len(clips)
         names = [titles] * len(clips) if titles is None or isinstance(titles, str) else list(titles)
-        if not clips or not all(isinstance(c, Motion) for c in [*clips, *(s for s in seeds if s is not None)]):
-            raise TsbmError("There is no motion to animate; give a Motion or a list of them, from datasets.read.")
+        if not clips or not all(isinstance(c, Clip) for c in [*clips, *(s for s in seeds if s is not None)]):
+            raise TsbmError(
+                "There is no motion to animate; give a Motion, Markers or a list of them, from datasets.read."
+            )
         if not len(clips) == len(seeds) == len(names):
             raise TsbmError(f"Give one seed and one title for each of the {len(clips)} clips, or one for all.")
         # Browsers slow down a GIF whose frames last under two hundredths of a second.
@@ -73,8 +80,7 @@ class Animation:
         self.fps = fps
         self.path: PathLike | None = None
         self.size, boxes = _layout(len(clips), size)
-        figures = [Figure(clip, start, fps) for clip, start in zip(clips, seeds, strict=True)]
-        self._panels = [Panel(figure, box, angle, fps) for figure, box in zip(figures, boxes, strict=True)]
+        self._panels = [_panel(*each, angle, fps) for each in zip(clips, seeds, boxes, strict=True)]
         self._titles = names
 
     def __len__(self) -> int:
@@ -119,6 +125,15 @@ class Animation:
                 lettering.title(canvas, panel.box, panel.figure.caption(frame) if title is None else str(title))
             lettering.legend(canvas, self._panels[0].box, sided, seeded)
             yield canvas
+
+
+def _panel(clip: Clip, seed: Clip | None, box: lettering.Box, angle: float, fps: float) -> Panel | FlatPanel:
+    if isinstance(clip, Motion) and not isinstance(seed, Markers):
+        return Panel(Figure(clip, seed, fps), box, angle, fps)
+    if isinstance(clip, Markers) and not isinstance(seed, Motion):
+        cloud = Cloud(clip, seed, fps)
+        return FlatPanel(cloud, box, clip.up) if clip.flat else Panel(cloud, box, angle, fps)
+    raise TsbmError("A skeleton and markers cannot lead into each other; give a seed of the clip's own kind.")
 
 
 def _layout(count: int, size: tuple[int, int] | None) -> tuple[tuple[int, int], list[tuple[int, int, int, int]]]:

@@ -1,10 +1,11 @@
 """A clip as something to draw: upright points, one body height tall, joined by tapered capsules."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tsbm.datasets import anatomy
+from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
+from tsbm.datasets.units import upright
 from tsbm.errors import TsbmError
 from tsbm.viz.mannequin import Array, Mannequin
 
@@ -19,22 +20,17 @@ class Figure:
     """
 
     def __init__(self, clip: Motion, seed: Motion | None, fps: float):
-        name = clip.source or clip.label or "The clip"
-        if not len(clip):
-            raise TsbmError(f"{name}: there are no frames to draw; give a longer clip.")
+        times, self.n_seed_frames = film_times(clip, seed, fps)
         if seed is not None and (seed.names != clip.names or _ends(seed) != _ends(clip)):
             raise TsbmError(
                 f"{seed.source or 'The seed'}: its joints are not those of the clip it leads into; "
                 "give the seed that the clip was generated from."
             )
-        start = 0.0 if seed is None else seed.duration
-        times = np.arange(max(round((start + clip.duration) * fps), 1)) / fps - start
-        self.n_seed_frames = int(np.sum(times < -1e-9))
         self._clip, self._times = clip, times
         points = _sample(clip, times[self.n_seed_frames :])
         if seed is not None:
-            points = np.concatenate([_sample(seed, times[: self.n_seed_frames] + start), points])
-        points = points @ _upright(clip.up)
+            points = np.concatenate([_sample(seed, times[: self.n_seed_frames] + seed.duration), points])
+        points = points @ upright(clip.up)
 
         hips = anatomy.travelling_joint(clip if seed is None or len(clip) >= len(seed) else seed)
         parents = np.array([*clip.skeleton.parents, *_ends(clip)])
@@ -70,6 +66,15 @@ class Figure:
         return np.cross(self.points[:, left].mean(axis=1) - self.points[:, right].mean(axis=1), (0, 1, 0))
 
 
+def film_times(clip: Motion | Markers, seed: Motion | Markers | None, fps: float) -> tuple[Array, int]:
+    """Each picture's time from the start of the clip, and how many pictures come before that and show the seed."""
+    if not len(clip):
+        raise TsbmError(f"{clip.source or clip.label or 'The clip'}: there are no frames to draw; give a longer clip.")
+    start = 0.0 if seed is None else seed.duration
+    times = np.arange(max(round((start + clip.duration) * fps), 1)) / fps - start
+    return times, int(np.sum(times < -1e-9))
+
+
 def _ends(clip: Motion) -> list[int]:
     return [joint for joint, _ in clip.skeleton.end_sites]
 
@@ -86,9 +91,3 @@ def _sample(clip: Motion, times: Array) -> Array:
         )
         points[first : first + BLOCK] = before + (block % 1)[:, None, None] * (after - before)
     return points
-
-
-def _upright(up: str) -> NDArray[np.float64]:
-    """The rotation, to multiply row vectors by, that takes `up` to Y."""
-    axis, sign = "xyz".index(up[-1]), -1 if up.startswith("-") else 1
-    return np.eye(3)[:, [(axis - 1) % 3, axis, (axis + 1) % 3]] * (sign, sign, 1)

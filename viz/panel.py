@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsbm.viz import colours, raster
+from tsbm.viz.cloud import Cloud
 from tsbm.viz.figure import Figure
 from tsbm.viz.raster import Array
 
@@ -17,7 +18,7 @@ LIGHT = (0.42, 0.3)  # where the shadow of a point one unit up falls: to the rig
 class Panel:
     """Draws a figure's frames into the box (left, top, width, height) of a canvas."""
 
-    def __init__(self, figure: Figure, box: tuple[int, int, int, int], angle: float, fps: float):
+    def __init__(self, figure: Figure | Cloud, box: tuple[int, int, int, int], angle: float, fps: float):
         self.figure, self.box = figure, box
         _, _, width, height = box
         self._target = _smooth(figure.centre, 0.3 * fps)
@@ -27,12 +28,12 @@ class Panel:
         self._yaw += np.radians(angle)
 
         # Jumps widen the view; a climb beyond that lifts it.
-        tops = figure.points[:, :, 1].max(axis=1)
+        tops = np.fmax.reduce(figure.points[:, :, 1], axis=1, initial=0)
         tall = float(np.clip(tops.max(), 1, 1.4))
         self._target[:, 1] = 0.5 * tall + _smooth(np.maximum(tops - tall, 0)[:, None], 0.3 * fps)[:, 0]
         # A long creature, or a person lying down, needs more room than one who walks.
-        reach = np.linalg.norm(figure.points[:, :, ::2] - figure.centre[:, None, ::2], axis=-1).max(axis=1)
-        wide = max(0.92, 2.3 * float(np.median(reach)))
+        reach = np.linalg.norm(figure.points[:, :, ::2] - figure.centre[:, None, ::2], axis=-1)
+        wide = max(0.92, 2.3 * float(np.nanmedian(np.fmax.reduce(reach, axis=1))))
         self._focal = DISTANCE * min(height / (1.36 * tall), width / wide)
         self._shade, self._shadow, self._nearest, self._sides = np.zeros((4, height, width))
 
@@ -45,12 +46,13 @@ class Panel:
 
         rows = self._floor_rows(target[1])
         raster.shade_floor(self._shade, rows, target[0], target[2], yaw)
-        raster.shade_shadows(self._shadow, rows, self._shadows(across, np.maximum(up, 0), beyond))
+        shadows = raster.without_gaps(self._shadows(across, np.maximum(up, 0), beyond))
+        raster.shade_shadows(self._shadow, rows, shadows)
         ramp = colours.FLOOR.view(np.uint32).ravel()
         raster.paint_floor(canvas.view(np.uint32)[..., 0], left, top, self._shade, self._shadow, ramp)
         self._nearest.fill(-np.inf)
         paint = colours.SEED if frame < self.figure.n_seed_frames else colours.FIGURE
-        capsules = self._capsules(across, up - target[1], beyond, paint)
+        capsules = raster.without_gaps(self._capsules(across, up - target[1], beyond, paint))
         raster.paint_capsules(canvas, left, top, self._nearest, self._sides, capsules)
 
     def _floor_rows(self, target_height: float) -> Array:

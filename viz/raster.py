@@ -149,3 +149,8 @@ def look_up(pixels: NDArray[np.uint32], table: NDArray[np.uint8], indices: NDArr
     for at in range(len(pixels)):
         pixel = pixels[at]
         indices[at] = table[(pixel & 0xFC) << 10 | (pixel & 0xFC00) >> 4 | (pixel & 0xFC0000) >> 18]
+
+
+def without_gaps(rows: Array) -> Array:
+    """The rows that hold no NaN: what hangs on a marker that is not seen is not drawn."""
+    return np.ascontiguousarray(rows[np.isfinite(rows).all(axis=1)])

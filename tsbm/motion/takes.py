@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from tsbm.datasets import Motion
+from tsbm.datasets import Markers, Motion
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.rig import Body, Feet, Rig, listed, name_of
@@ -88,6 +88,8 @@ def _named(clips: Clips) -> list[tuple[str, Motion]]:
 
 def check_clip(clip: object, name: str) -> None:
     """Refuse anything but skeletal motion with at least one frame."""
+    if isinstance(clip, Markers):
+        raise TsbmError(f"{clip.source or name}: markers have no skeleton; use tsbm.SeriesModel, which takes them.")
     if not isinstance(clip, Motion):
         raise TsbmError(
             f"Expected a Motion for {name}, not a {type(clip).__name__}; read files with tsbm.datasets.read."
