@@ -20,11 +20,11 @@ ink = 1.0 * (images.reshape(len(images), -1) > images.max() / 2)
 X, y, targets, wanted = ink[200:], labels[200:], ink[:100], labels[:100]
 cluttered = np.maximum(targets, ink[100:200])
 
-dbm = DBM(n_hidden=(100, 50), n_pretraining_epochs=30, n_epochs=30, random_state=0).fit(X)
+dbm = DBM(n_hidden=(100, 200), weight_decay=0.3, n_pretraining_epochs=30, n_epochs=30, random_state=0).fit(X)
 
-# To look for a class, hold the top layer in that class's usual state. Its feedback then favours the class's strokes.
+# To look for a class, switch on the top units that are unusually active in it. Their feedback favours its strokes.
 top = dbm.transform(X)
-expected = [top[y == label].mean(axis=0) for label in wanted]
+expected = [top[y == label].mean(axis=0) > 1.3 * top.mean(axis=0) for label in wanted]
 states = {
     "one sweep": dbm.infer(cluttered, n_sweeps=0),
     "recurrent": dbm.infer(cluttered, n_sweeps=20),
