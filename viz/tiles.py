@@ -5,7 +5,6 @@ import numbers
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
 from tsbm.errors import TsbmError
 from tsbm.viz.plots import Array
@@ -89,7 +88,7 @@ def check_counts(**counts: Any) -> None:
 def first_rows(given: Any, n: int | None, role: str) -> Array:
     """Return up to `n` rows, dense. A lone row counts as a table of one."""
     try:
-        table = sparse.csr_array(given)[:n].toarray() if sparse.issparse(given) else given
+        table = given.tocsr()[:n].toarray() if hasattr(given, "tocsr") else given
         rows = np.ma.filled(np.ma.atleast_2d(table)[:n].astype(np.float64), np.nan)
     except (TypeError, ValueError):
         raise TsbmError(

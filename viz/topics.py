@@ -50,7 +50,7 @@ def plot_topics(
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=(COLUMN_INCHES * columns, LINE_INCHES * n_lines + 0.3), layout="constrained")
-    cell_points = 72 * ax.bbox.size / ax.figure.dpi / (columns, n_lines)
+    cell_points = 72 * np.array(ax.bbox.size) / ax.figure.dpi / (columns, n_lines)
     style: dict[str, Any] = {"size": min(10, cell_points[0] / 12, 0.85 * cell_points[1]), "va": "center"}
     longest = lengths[chosen].max() or 1
     for place, unit in enumerate(chosen):
