@@ -7,17 +7,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
-from tsbm.datasets import marker_files
-from tsbm.datasets.files import format_of, overrule, read
-from tsbm.datasets.markers import Markers
-from tsbm.datasets.motion import Motion
+from tsbm.datasets import marker_files, table_files
+from tsbm.datasets.files import Clip, format_of, overrule, read
 from tsbm.datasets.notices import grouped, listed, notice
 from tsbm.datasets.store import Store, is_hdf5, is_store
+from tsbm.datasets.table import Table
+from tsbm.datasets.tables.options import NoTableError, TableOptions, checked
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, expand_home
 
-Source = PathLike | Store | Motion | Markers
+Source = PathLike | Store | Clip
 
 _CLIP_SUFFIXES = (".bvh", ".amc")
 _WILDCARD = re.compile(r"[*?[]")
@@ -48,43 +49,64 @@ def read_all(
     up: str | None = None,
     units: str | float | None = None,
     skeleton: PathLike | None = None,
-) -> list[Motion | Markers]:
+    tables: bool = True,
+    **options: Unpack[TableOptions],
+) -> list[Clip]:
     """Read the clips in files, folders (with their subfolders), globs and stores, or in a list of these.
 
     `labels` is a pattern for file names, in which `{label}` marks the style. Without it, the label is
     the subfolder, else the file's stem; a store's clips keep theirs. Files that are not clips are
-    skipped and listed, but a damaged clip is an error. The other arguments are those of `read`.
+    skipped and listed, but a damaged clip is an error. A workbook or a file of arrays gives each of its
+    tables; without `tables`, all tables are skipped unread. The other arguments are those of `read`.
 
     >>> [clip.label for clip in read_all("takes/", labels="*_walk_{label}_*")]
     ['cat', 'cat', 'drunk']
     """
     pattern = None if labels is None else _LabelPattern(labels)
-    given = [sources] if isinstance(sources, str | os.PathLike | Store | Motion | Markers) else list(sources)
+    given = [sources] if isinstance(sources, str | os.PathLike | Store | Clip) else list(sources)
     found = [item for source in given for item in _expand(source)]
-    clips = []
+    options = checked(options)
+    clips: list[Clip] = []
     with grouped():
-        wanted = _clip_files([item for item in found if isinstance(item, _File)])
+        wanted = _clip_files([item for item in found if isinstance(item, _File)], tables)
         for item in found:
             if not isinstance(item, _File):
                 name, clip = item
                 label = pattern.label_of(name) if pattern and name is not None else clip.label
                 clips.append(overrule(clip, fps, up, units).replace(label=label))
             elif item in wanted:
-                wanted.remove(item)
-                label = pattern.label_of(item.path.absolute().as_posix()) if pattern else item.default_label
-                clips.append(read(item.path, fps, up, units, skeleton).replace(label=label))
+                if (kind := wanted.pop(item)) in table_files.FORMATS:
+                    held = [overrule(table, fps, up, units) for table in _tables(kind, item, options)]
+                else:
+                    held = [read(item.path, fps, up, units, skeleton)]
+                for clip in held:
+                    label = pattern.label_of(item.path.absolute().as_posix()) if pattern else item.default_label
+                    clips.append(clip.replace(label=label))
         if not clips:
             files = [item for item in found if isinstance(item, _File)]
             if len(files) == 1 and files[0].top is None:
-                read(files[0].path)  # It says best what the file is.
+                # It says best what the file is, and tries harder to find a table in it.
+                return [read(files[0].path, fps, **options)]
             others = f", only {listed(file.path.name for file in files)}" if files else ""
-            raise TsbmError(f"{listed(given) or 'read_all'}: found no clips{others}; give BVH or AMC files.")
+            raise TsbmError(
+                f"{listed(given) or 'read_all'}: found no clips{others}; give BVH or AMC files, markers or tables."
+            )
     return clips
 
 
-def _expand(source: Source) -> Iterator[_File | tuple[str | None, Motion | Markers]]:
+def _tables(kind: str, file: _File, options: TableOptions) -> list[Table]:
+    try:
+        return table_files.read_each(kind, file.path, options)
+    except NoTableError:
+        if file.top is None:
+            raise
+        notice(file.path, "skipped, since it holds no table of numbers.")
+        return []
+
+
+def _expand(source: Source) -> Iterator[_File | tuple[str | None, Clip]]:
     """The files that a source stands for, or its named clips if it holds them itself."""
-    if isinstance(source, Motion | Markers):
+    if isinstance(source, Clip):
         yield None, source
     elif isinstance(source, Store):
         yield from _stored_clips(source)
@@ -114,16 +136,16 @@ def _opens(path: Path) -> bool:
     return True
 
 
-def _stored_clips(store: Store) -> Iterator[tuple[str, Motion | Markers]]:
+def _stored_clips(store: Store) -> Iterator[tuple[str, Clip]]:
     with grouped():
         for name, clip in store.items():
-            if isinstance(clip, Motion | Markers):
+            if isinstance(clip, Clip):
                 yield name, clip if clip.label is not None else clip.replace(label=name)
             else:
                 notice(f"{store.path}:{name}", "skipped, since an array has no skeleton.")
 
 
-def _matches(pattern: Path) -> Iterator[_File | tuple[str | None, Motion | Markers]]:
+def _matches(pattern: Path) -> Iterator[_File | tuple[str | None, Clip]]:
     # Leading folders that exist are taken literally, so "takes [old]/*.bvh" works.
     top = next(folder for folder in pattern.parents if os.path.isdir(folder))  # noqa: PTH112
     rest = pattern.relative_to(top)
@@ -158,8 +180,8 @@ def _natural_order(path: Path) -> list[tuple[str, str]]:
     return [(re.sub(r"\d+", lambda digits: digits[0].zfill(20), part.lower()), part) for part in path.parts]
 
 
-def _clip_files(files: list[_File]) -> set[_File]:
-    """Those of the files that are clips, each take once."""
+def _clip_files(files: list[_File], tables: bool) -> dict[_File, str]:
+    """Those of the files that are clips, each take once, with their formats."""
     kinds: dict[_File, str | None] = {}
     seen = set()
     for file in files:
@@ -182,16 +204,16 @@ def _clip_files(files: list[_File]) -> set[_File]:
     )
     first = {file.take: file for file in reversed(candidates)}
     wanted = {file for file in candidates if file.top is None or first[file.take] is file}
-    wanted |= {file for file, kind in kinds.items() if kind in marker_files.FORMATS}
+    wanted |= {file for file, kind in kinds.items() if kind in (*marker_files.FORMATS, *table_files.FORMATS * tables)}
     for file, kind in kinds.items():
         if kind == "amass" and file.top is not None and not marker_files.has_poses(file.path):
             wanted.remove(file)
             notice(file.path, "skipped, since it holds a body's shape but no motion.")
         elif kind in ("bvh", "amc") and file not in wanted:
             notice(file.path, "skipped, since the same take was read from another file; name a file to read it.")
-        elif kind is None or (kind == "asf" and not counts["amc"]):
+        elif file not in wanted and (kind != "asf" or not counts["amc"]):
             notice(file.path, "skipped, not a BVH or AMC clip.")
-    return wanted
+    return {file: kind for file, kind in kinds.items() if kind and file in wanted}
 
 
 class _LabelPattern:

@@ -16,6 +16,7 @@ from tsbm.datasets.markers import Markers
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.notices import notice
 from tsbm.datasets.skeleton import Skeleton
+from tsbm.datasets.table import Table
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, atomic_hdf5, expand_home, system_error
 
@@ -26,7 +27,7 @@ HDF5_SIGNATURE = b"\x89HDF"
 _CHUNK_BYTES = 1 << 16
 _FAULTS = (AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError)
 
-Clip = Motion | Markers | NDArray[Any]
+Clip = Motion | Markers | Table | NDArray[Any]
 
 _FIELDS = ("fps", "label", "up", "metres_per_unit")
 # What a Motion may hold for each frame beside its values, as named columns.
@@ -57,7 +58,7 @@ def _is_marked(file: Any) -> bool:
 
 
 class Store(MutableMapping[str, Clip]):
-    """Clips by name, in the order added. A clip is a `Motion`, `Markers` or a `(frames, features)` array.
+    """Clips by name, in the order added. A clip is a `Motion`, `Markers`, a `Table` or a `(frames, features)` array.
 
     Mode "r" reads, "w" starts afresh, and "a" adds to a store or starts one. Changes go to a temporary
     file, which takes the store's place on `close()`, or when a `with` block ends without an error.
@@ -184,6 +185,12 @@ class Store(MutableMapping[str, Clip]):
 
     def __getitem__(self, name: str) -> Clip:
         values, entry = self.read(name), self._entries[name]
+        if "table" in entry:
+            from tsbm.datasets.tables.storing import unpack
+
+            with self._reading(f"clip {name!r}"):
+                times = self._dataset(_dataset_keys(entry)[1])[()]
+                return unpack(entry["table"], values, times, entry["label"], f"{self.path}:{name}")
         if "markers" in entry:
             with self._reading(f"clip {name!r}"):
                 points = values.reshape(len(values), len(entry["markers"]), 3)
@@ -200,10 +207,11 @@ class Store(MutableMapping[str, Clip]):
             skeleton = self._skeletons[entry["skeleton"]]
             return Motion(skeleton, values, source=f"{self.path}:{name}", **fields)
 
-    def __setitem__(self, name: str, clip: Motion | Markers | ArrayLike) -> None:
+    def __setitem__(self, name: str, clip: Motion | Markers | Table | ArrayLike) -> None:
         self._check_open(to_write=True)
         if not isinstance(name, str):
             raise TsbmError(f"{self.path}: the clip's name is {name!r}; give text.")
+        clip = Table.from_frame(clip) if hasattr(clip, "iloc") else clip
         try:
             arrays = [np.asarray(clip)]
         except ValueError:
@@ -221,6 +229,12 @@ class Store(MutableMapping[str, Clip]):
             clip = clip.replace()
             entry |= {field: getattr(clip, field) for field in _FIELDS} | {"markers": clip.names}
             entry |= {"metres_per_unit": None} if clip.in_pixels else {}
+        elif isinstance(clip, Table):
+            from tsbm.datasets.tables.storing import pack
+
+            about, times = pack(clip)
+            entry |= {"label": clip.label, "table": about}
+            arrays.append(times)
         self._next_key += 1
         for key, array in zip(_dataset_keys(entry), arrays, strict=True):
             self._put(key, array)
@@ -282,7 +296,7 @@ class Store(MutableMapping[str, Clip]):
 
 
 def _dataset_keys(entry: dict[str, Any]) -> list[str]:
-    return [f"{field} {entry['key']}" for field in ("values", *_tracks_of(entry))]
+    return [f"{field} {entry['key']}" for field in ("values", *_tracks_of(entry), *["times"] * ("table" in entry))]
 
 
 def _tracks_of(entry: dict[str, Any]) -> list[str]:

@@ -47,7 +47,7 @@ def checked(options: Mapping[str, Any]) -> TableOptions:
     if "header" in given:
         header = str(given["header"]).lower()
         header = {"none": "0", "false": "0", "true": "1"}.get(header, header)
-        if not header.isdecimal() or given["header"] is not False and str(given["header"]) == "0":
+        if not header.isdecimal() or (given["header"] is not False and str(given["header"]) == "0"):
             raise TsbmError(f"header is {given['header']!r}; give the line of the names, counted from 1, or 'none'.")
         given["header"] = int(header) or "none"
     for name in given.keys() & {"time", "missing", "text", "key"}:
@@ -61,3 +61,7 @@ def option(name: str, value: object = None) -> str:
     """An option as a message names it, for Python and for the command line."""
     flag = f"--{name.replace('_', '-')}"
     return f"{name}= ({flag})" if value is None else f"{name}={value!r} ({flag} {value})"
+
+
+class NoTableError(TsbmError):
+    """A file holds no table at all, so that in a folder it is skipped. A damaged table is never skipped."""

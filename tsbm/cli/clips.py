@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from tsbm.cli import outputs
 from tsbm.cli.inputs import AS_SAVED, Reading, files_read
 from tsbm.cli.outputs import Force, Output, Outputs
+from tsbm.cli.table_options import AS_INFERRED, TableReading
 from tsbm.errors import TsbmError
 from tsbm.files import expand_home
 
 if TYPE_CHECKING:
-    from tsbm.datasets import Markers, Motion
+    from tsbm.datasets.files import Clip
 
 
 def view(
@@ -57,34 +58,40 @@ def convert(
     resample: float | None = None,
     force: Force = False,
     reading: Reading = AS_SAVED,
+    tables: TableReading = AS_INFERRED,
 ) -> None:
-    """Write clips as BVH, C3D, TRC or CSV, or gather them into a store.
+    """Write clips and tables in another format, or gather them into a store.
 
     Example: tsbm convert 137_04.amc --resample 30 -o cat.bvh
 
     Parameters
     ----------
     clips
-        Skeletal or marker files, folders, globs, stores or named sets. STYLE=... gives them a style.
+        Skeletal, marker or table files, folders, globs, stores or named sets. STYLE=... gives them a style.
     output
         A .bvh, .c3d, .trc or .csv file for one clip, a .h5 store for any number, or a folder (ending in /) for a
-        file each: BVH of skeletons, TRC of markers.
+        file each: BVH of skeletons, TRC of markers, CSV of tables. A table can also go to .tsv, .xlsx, .parquet,
+        .npz or .npy; it is written clean, with a row for every step.
     resample
         A new frame rate.
     """
-    from tsbm.datasets import Markers, Store
+    from tsbm.datasets import Markers, Motion, Store, Table, write
 
-    motions = reading.read_any(clips)
+    motions = reading.read_all(clips, tables.options)
     inputs = files_read(clips, motions)
     if resample is not None:
-        motions = [clip.resample(resample) for clip in motions]
+        if any(isinstance(clip, Table) for clip in motions):
+            raise TsbmError("--resample is for skeletons and markers; give a table a longer step with --step.")
+        motions = [clip.resample(resample) for clip in motions if not isinstance(clip, Table)]
     if output.endswith(("/", "\\")) or expand_home(output).is_dir():
         folder = outputs.make_folder(output)
-        suffixes = [".trc" if isinstance(clip, Markers) else ".bvh" for clip in motions]
+        suffixes = [{Motion: ".bvh", Markers: ".trc", Table: ".csv"}[type(clip)] for clip in motions]
         paths = [str(folder / f"{name}{suffix}") for name, suffix in zip(_names(motions), suffixes, strict=True)]
     else:
         paths = [output]
-    outputs.check_outputs(paths, outputs.BVH | outputs.MARKERS | outputs.STORE, inputs, force)
+    for clip, path in zip(motions, paths, strict=False):
+        kinds = outputs.TABLES if isinstance(clip, Table) else outputs.BVH | outputs.MARKERS
+        outputs.check_outputs([path], kinds | outputs.STORE, inputs, force)
     if outputs.suffix_of(paths[0]) in outputs.STORE:
         with outputs.writing(output), Store(output, "w", force=force) as store:
             store.update(zip(_names(motions), motions, strict=True))
@@ -92,15 +99,20 @@ def convert(
         raise TsbmError(f"{output}: this file holds one clip, not {len(motions)}; write to a folder/ or a .h5 store.")
     else:
         for clip, path in zip(motions, paths, strict=True):
-            outputs.write_clip(clip, path)
+            with outputs.writing(path):
+                write(clip.replace(saved=None) if isinstance(clip, Table) else clip, path)
 
 
-def _names(clips: Sequence["Motion | Markers"], taken: set[str] | None = None) -> list[str]:
+def _names(clips: Sequence["Clip"], taken: set[str] | None = None) -> list[str]:
     """A safe file name for each clip, unlike the others even where case is ignored."""
+    from tsbm.datasets import is_store
+
     names, used = [], {name.lower() for name in taken or ()}
     for clip in clips:
-        source = re.split(r"\.(?:h5|hdf5):", clip.source or "", maxsplit=1)
-        stem = source[1] if len(source) > 1 else PurePath(source[0]).stem or clip.label or ""
+        file, *inside = re.split(r"\.\w{2,4}:", clip.source or "", maxsplit=1)
+        stem = PurePath(file).stem or clip.label or ""
+        if inside:
+            stem = inside[0] if is_store((clip.source or "")[: -len(inside[0]) - 1]) else f"{stem}_{inside[0]}"
         stem = re.sub(r'[\x00-\x1f/\\:*?"<>|]', "_", stem).lstrip(".~") or "clip"
         name, number = stem, 1
         while name.lower() in used:

@@ -5,33 +5,39 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tsbm.cli.inputs import AS_SAVED, Reading
+from tsbm.cli.table_options import AS_INFERRED, TableReading
 
 if TYPE_CHECKING:
     from tsbm.datasets import Markers, Motion
 
 
-def info(*sources: str, reading: Reading = AS_SAVED) -> None:
-    """Say what is in clips, folders, stores or model files.
+def info(*sources: str, reading: Reading = AS_SAVED, tables: TableReading = AS_INFERRED) -> None:
+    """Say what is in clips, tables, folders, stores or model files.
 
     Parameters
     ----------
     sources
-        Skeletal or marker files, folders, globs, stores, named sets or model files.
+        Skeletal, marker or table files, folders, globs, stores, named sets or model files.
     """
     import tsbm
-    from tsbm.datasets import Markers, Motion
+    from tsbm.datasets import Markers, Motion, Table
     from tsbm.datasets.store import is_hdf5, is_store
+    from tsbm.datasets.table_files import is_foreign_hdf5
 
-    # Whatever is HDF5 and no store goes to `load`, which says best what is wrong with it.
-    models = [source for source in sources if is_hdf5(source) and not is_store(source)]
+    # Whatever is HDF5, but no store or other program's, goes to `load`, which says best what is wrong with it.
+    models = [source for source in sources if is_hdf5(source) and not (is_store(source) or is_foreign_hdf5(source))]
     others = [source for source in sources if source not in models]
     blocks = [_model(path, tsbm.load(path)) for path in models]
     if others or not models:
-        found = reading.read_any(others)
+        found = reading.read_all(others, tables.options)
         if clips := [clip for clip in found if isinstance(clip, Motion)]:
             blocks.append(_clip(clips[0]) if len(clips) == 1 else _clips(clips))
         if markers := [clip for clip in found if isinstance(clip, Markers)]:
             blocks.append(_markers(markers[0]) if len(markers) == 1 else _marker_clips(markers))
+        if read := [clip for clip in found if isinstance(clip, Table)]:
+            from tsbm.cli import table_info
+
+            blocks += [f"{title}\n{_table(rows)}".lstrip("\n") for title, rows in table_info.blocks(read)]
     print("\n\n".join(blocks))
 
 

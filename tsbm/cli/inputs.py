@@ -15,6 +15,8 @@ from tsbm.files import expand_home
 
 if TYPE_CHECKING:
     from tsbm.datasets import Markers, Motion
+    from tsbm.datasets.files import Clip
+    from tsbm.datasets.tables.options import TableOptions
     from tsbm.motion import MotionModel
 
 
@@ -64,29 +66,43 @@ class Reading:
         return motions
 
     def read_any(self, sources: Sequence[str]) -> list["Motion | Markers"]:
-        """The clips of all the sources, of whatever kind, in order."""
+        """The skeletons and markers of all the sources, in order. Tables are passed over."""
+        from tsbm.datasets import Table
+        from tsbm.datasets.notices import listed
+
+        clips = self.read_all(sources, None)
+        if figures := [clip for clip in clips if not isinstance(clip, Table)]:
+            return figures
+        raise TsbmError(f"{listed(sources)}: a table has no skeleton or markers; give BVH, AMC, C3D or TRC clips.")
+
+    def read_all(self, sources: Sequence[str], tables: "TableOptions | None") -> list["Clip"]:
+        """The clips of all the sources, in order. Files of tables are read only if their options are given."""
         from tsbm import datasets
 
         if not sources:
             raise TsbmError(f"No clips were given; name files, folders, a store, or {' or '.join(datasets.NAMES)}.")
         clips = []
         for style, group in itertools.groupby(map(split_style, sources), key=lambda pair: pair[0]):
-            found: list[str | Motion] = []
+            found: list[str | Clip] = []
             for _, place in group:
                 found += datasets.load(place) if place in datasets.NAMES and not os.path.lexists(place) else [place]
             labels = None if style else self.labels
-            for clip in datasets.read_all(found, labels, self.fps, self.up, self.units, self.asf):
+            settings = (labels, self.fps, self.up, self.units, self.asf, tables is not None)
+            for clip in datasets.read_all(found, *settings, **(tables or {})):
                 clips.append(self._cut(clip.replace(label=style or clip.label)))
         return clips
 
-    def _cut(self, clip: "Motion | Markers") -> "Motion | Markers":
+    def _cut(self, clip: "Clip") -> "Clip":
         if self.start is None and self.end is None:
             return clip
-        start, end = self.start or 0, clip.duration if self.end is None else min(self.end, clip.duration)
+        if clip.fps is None:
+            raise TsbmError(f"{clip.source or clip.label}: --start and --end are seconds; give this table's --fps.")
+        duration = len(clip) / clip.fps
+        start, end = self.start or 0, duration if self.end is None else min(self.end, duration)
         if not (0 <= start < end and round(start * clip.fps) < round(end * clip.fps)):
             raise TsbmError(
                 f"{clip.source or clip.label}: --start and --end leave no frame; "
-                f"choose a span within its {clip.duration:.2f} s."
+                f"choose a span within its {duration:.2f} s."
             )
         return clip[round(start * clip.fps) : round(end * clip.fps)]
 
@@ -104,11 +120,21 @@ def split_style(source: str) -> tuple[str | None, str]:
     return style.strip(), place
 
 
-def files_read(sources: Sequence[str], clips: Sequence["Motion | Markers"] = ()) -> list[Path]:
+def files_read(sources: Sequence[str], clips: Sequence["Clip"] = ()) -> list[Path]:
     """What `sources` name or match, the BVH files in their folders, and the files of `clips`."""
     paths = [path for source in sources for path in _matches(split_style(source)[1])]
     inside = [file for path in paths if path.is_dir() for file in path.rglob("*.[bB][vV][hH]")]
-    return [*paths, *inside, *(Path(clip.source) for clip in clips if clip.source)]
+    return [
+        *paths,
+        *inside,
+        *(
+            Path(name)
+            for clip in clips
+            if clip.source
+            for name in (clip.source, clip.source.rpartition(":")[0])
+            if name
+        ),
+    ]
 
 
 def _matches(pattern: str) -> list[Path]:

@@ -21,6 +21,7 @@ Force = Annotated[bool, Parameter(help="Let an output replace an input, or a fil
 # What a command can write, by suffix.
 BVH, FILMS = {".bvh": "BVH clip"}, {".gif": "GIF", ".mp4": "MP4"}
 MARKERS = {".c3d": "C3D file", ".trc": "TRC file", ".csv": "table of markers"}
+TABLES = dict.fromkeys((".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npy", ".npz"), "table")
 MODEL, STORE = (dict.fromkeys((".h5", ".hdf5"), kind) for kind in ("model", "store"))
 
 
@@ -61,6 +62,7 @@ def suffix_of(path: str) -> str:
 def kind_of(file: Path) -> str | None:
     """Which of the kinds that commands write a file is, going by what it holds."""
     from tsbm import datasets
+    from tsbm.datasets import table_files
     from tsbm.engine.model_files import is_model_file
 
     with file.open("rb") as opened:
@@ -70,6 +72,8 @@ def kind_of(file: Path) -> str | None:
     if datasets.is_store(file) or is_model_file(file):
         return "store" if datasets.is_store(file) else "model"
     kinds = {"bvh": BVH[".bvh"], "c3d": MARKERS[".c3d"], "trc": MARKERS[".trc"], "marker csv": MARKERS[".csv"]}
+    # A workbook or a file of arrays may hold more than the table that would replace it.
+    kinds |= dict.fromkeys(("csv", "parquet", "npy", *["workbook", "npz"] * table_files.is_written_here(file)), "table")
     return kinds.get(datasets.format_of(file) or "")
 
 

@@ -1,0 +1,73 @@
+"""Numbers that stand for "no value", such as -9999. The same number is data where it lies among its like."""
+
+import numpy as np
+
+from tsbm.datasets.rotations import Floats
+
+_NINES = [sign * (10.0**digits - less) for sign in (-1, 1) for digits in range(3, 10) for less in (1, 0.1, 0.01, 0.001)]
+_CODES = np.array(
+    [*_NINES, -99, -99.9, -99.99, -200, -888, -8888, -7777, -6999, -7999, -999.25, -32768, -32767, 32767, 65535]
+)
+# Too often data to be dropped unasked.
+_DOUBTFUL = np.array([-1, -9, -9.9, -9.99, 99, 99.9, 99.99, -100, -127, -1000, -10000])
+_FILLS = np.array([1e20, 1e30, 1e35, 1e36, 9.96921e36, 9.9e37, 9.91e37, 1e38, 3.4028235e38, 2**31 - 1, 2**32 - 1])
+_SURE = np.concatenate([_CODES, _FILLS, -_FILLS])
+
+
+def is_near(values: Floats | float, code: float) -> np.ndarray:
+    """Equal, or as near as float32 can hold the code."""
+    with np.errstate(over="ignore"):
+        return np.asarray((values == code) | (values == float(np.float32(code))))
+
+
+def find_codes(columns: dict[str, Floats]) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
+    """By column: the values that are surely codes, and those that may be."""
+    verdicts = {name: _judge(values) for name, values in columns.items()}
+    settled = {value for verdict in verdicts.values() for value, sure in verdict.items() if sure}
+    sure = {name: [value for value in verdict if value in settled] for name, verdict in verdicts.items()}
+    doubtful = {name: [value for value in verdict if value not in settled] for name, verdict in verdicts.items()}
+    return {name: found for name, found in sure.items() if found}, {n: found for n, found in doubtful.items() if found}
+
+
+def _among(value: float, codes: Floats) -> bool:
+    return bool((np.abs(codes - value) <= np.abs(codes) * (1e-6 if abs(value) > 1e9 else 6e-8)).any())
+
+
+def _judge(values: Floats) -> dict[float, bool]:
+    """The column's suspects, each with whether it is surely a code."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if not (low < -99 or any(_among(end, codes) for end in (low, high) for codes in (_SURE, _DOUBTFUL))):
+        return {}
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    start, stop = 0, len(levels)
+    while start < stop and levels[start] < 0 and _among(levels[start], _SURE):
+        start += 1
+    while start < stop and levels[stop - 1] > 0 and _among(levels[stop - 1], _SURE):
+        stop -= 1
+    rest, verdict = levels[start:stop], {}
+    if not len(rest):
+        return {float(level): bool(level <= -999) for level in levels}
+    span, spacing = rest[-1] - rest[0], np.median(np.diff(rest)) if len(rest) > 1 else 0
+    for at in (*range(start), *range(stop, len(levels))):
+        code = float(levels[at])
+        gap = max(rest[0] - code, code - rest[-1])
+        if gap <= 5 * spacing:
+            continue
+        # Apart by more than the column's range, or far below a column that is hardly ever negative.
+        far = gap > abs(code) / 2 and (gap > span or (code < 0 and rest[0] > code / 10))
+        if far or counts[at] > 1 or gap > span / 4:
+            verdict[code] = bool(far and (len(rest) > 1 or code <= -999))
+    for at, inner in ((start, start + 1), (stop - 1, stop - 2)) if len(rest) > 3 else ():
+        gap = abs(levels[at] - levels[inner])
+        if (
+            _among(levels[at], _DOUBTFUL)
+            and gap > max(5 * spacing, abs(levels[at]) / 2)
+            and (counts[at] > 1 or gap > span / 2)
+        ):
+            verdict[float(levels[at])] = False
+    # A code inside the column's range shows only by how often it comes.
+    often = (counts >= max(5, 10 * np.median(counts))) & (levels <= -99)
+    for at in np.flatnonzero(often[start:stop]) + start:
+        if _among(levels[at], _SURE) and counts[at] > 5 * np.median(counts[max(at - 3, 0) : at + 4]):
+            verdict[float(levels[at])] = False
+    return verdict
