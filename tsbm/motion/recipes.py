@@ -52,6 +52,7 @@ RECIPES = {
     "factored-iotrbm": Recipe(_FACTORED | {"input_order": 1}),
     "rnn-rbm": Recipe(_RECURRENT | {"n_recurrent": 96}),
 }
+SAMPLING = {"gibbs_steps": 2, "mean_field_steps": 3}
 
 # Windows in one epoch at the least, and in a data set that deserves more updates.
 _SMALLEST_EPOCH, _LARGE = 10_000, 30_000
@@ -86,12 +87,6 @@ def budget(model: Any, settings: Mapping[str, Any] | None, seconds: float) -> in
     by_recipe = (model is None or isinstance(model, str)) and "n_epochs" not in (settings or {})
     share = min(max(seconds / _PLENTY_SECONDS, _LEAST_SHARE), 1)
     return round(share * _recipe(model or DEFAULT_MODEL).updates) if by_recipe else None
-
-
-def sampling(temporal: Any) -> dict[str, int]:
-    """The steps that a frame takes. One layer settles at once; a model trained in stages has more to settle."""
-    depth = min(len(temporal.stages()), 2)
-    return {"gibbs_steps": 2 * depth, "mean_field_steps": 3 * depth}
 
 
 def group_by_joint(temporal: Any, joints: Sequence[str]) -> None:

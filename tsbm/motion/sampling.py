@@ -28,7 +28,7 @@ class Sampler:
         self._cues = Wandering(cues, Passage(known, phases), inner, random)
         seed = self._gaits.standardise(known, inner)
         self._stream = temporal.stream(
-            seed, style=inner, inputs=self._cues.known, random_state=random, **recipes.sampling(temporal)
+            seed, style=inner, inputs=self._cues.known, random_state=random, **recipes.SAMPLING
         )
 
     @classmethod
