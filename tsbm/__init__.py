@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tsbm.engine.model_files import load as load
     from tsbm.engine.settings import with_settings as with_settings
     from tsbm.motion.model import MotionModel as MotionModel
+    from tsbm.series.model import SeriesModel as SeriesModel
     from tsbm.temporal.base import TemporalModel as TemporalModel
     from tsbm.temporal.crbm import CRBM as CRBM
     from tsbm.temporal.factored_crbm import FactoredCRBM as FactoredCRBM
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from tsbm.temporal.trbm import TRBM as TRBM
 
 # Everything heavy is imported on first use.
-_SUBMODULES = ("datasets", "motion", "static", "testing", "viz")
+_SUBMODULES = ("datasets", "motion", "series", "static", "testing", "viz")
 _HOMES = {
     **{name: home for name, home in CLASSES.items() if not home.startswith("tsbm.static.")},
     "load": "tsbm.engine.model_files",

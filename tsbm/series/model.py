@@ -1,0 +1,241 @@
+"""SeriesModel: tables in; forecasts, filled gaps and anomalies out."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsbm.datasets import Table
+from tsbm.datasets.notices import listed, logger
+from tsbm.engine.estimator import Estimator, RandomState, check_count, random_generator
+from tsbm.errors import TsbmError
+from tsbm.series import bridging, calendars, effects, futures, machine, parts
+from tsbm.series.coding import Coded, Coding, for_each_feature, split
+from tsbm.series.forecaster import REACH, Forecaster
+from tsbm.series.forecasts import Forecast, Forecasts
+from tsbm.series.past import Array, Past
+from tsbm.series.sources import Source, for_each, parts_of
+
+Names = Hashable | Sequence[Hashable] | None
+FEWEST_ROWS = 16
+_LOOKBACK, _SEASONS_BACK = 2000, 20
+_LONGEST_HORIZON, _MOST_VALUES = 20_000, 100_000_000
+
+
+class SeriesModel(Estimator):
+    """Learns a table of measurements, then forecasts it, fills its gaps and finds its anomalies.
+
+    `model` is None, a name in `tsbm.temporal.MODELS` or an unfitted temporal model, and `settings` change its
+    arguments. `targets` are the columns to answer for; the others still inform them. `inputs` are columns that are
+    known in advance. `kinds` overrides what is inferred, as in `{"wind": "circular"}`. `group` is the column that
+    tells series apart. `seasons`, as steps or durations, replace those that are found. `calendar=False` hides the
+    time of day, week and year.
+
+    After `fit`: `targets_`, `kinds_`, `seasons_` (in steps) and `model_` (the temporal model).
+
+    >>> sensors = tsbm.SeriesModel().fit(frame)
+    >>> sensors.forecast(frame, "24h").quantile(0.95)
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        targets: Names = None,
+        inputs: Names = None,
+        kinds: Mapping[Hashable, str] | None = None,
+        group: Hashable | None = None,
+        random_state: RandomState = 0,
+        seasons: Any = None,
+        calendar: bool = True,
+        settings: dict[str, Any] | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.targets = targets
+        self.inputs = inputs
+        self.kinds = kinds
+        self.group = group
+        self.random_state = random_state
+        self.seasons = seasons
+        self.calendar = calendar
+        self.settings = settings
+        self.verbose = verbose
+
+    @property
+    def model_(self) -> Any:
+        return self.forecaster_.machine.model
+
+    @property
+    def kinds_(self) -> dict[str, str]:
+        return {column.name: column.kind for column in (*self.coding_.columns, *self.coding_.inputs)}
+
+    @property
+    def seasons_(self) -> list[int]:
+        return self.forecaster_.guide.seasons
+
+    def fit(self, data: Any) -> "SeriesModel":
+        """Learn from a DataFrame, a Table, an array, or a list or Store of them. Gaps are welcome."""
+        sources = [Source.of(part, self.group) for part in parts_of(data).values()]
+        tables = [table for source in sources for table in source.table.split().values()]
+        targets, inputs, kinds = self._chosen_columns(tables)
+        if (longest := max(map(len, tables))) < FEWEST_ROWS:
+            raise TsbmError(
+                f"{tables[0].source or 'The table'}: {longest} rows are too few; give {FEWEST_ROWS} or more."
+            )
+        temporal = machine.untrained(self.model, self.settings, self.random_state, self.verbose, longest)
+        coding = Coding.fit(tables, inputs, kinds, self.calendar)
+        modelled = [column.name for column in coding.columns]
+        if unusable := [name for name in targets if name not in modelled]:
+            raise TsbmError(f"The target {unusable[0]!r} is empty or free text; choose from {listed(modelled)}.")
+        for table in tables:
+            coding.check(table)
+
+        observed = [coding.encode(table).observed for table in tables]
+        known = [coding.known(table, table.index[:0]) for table in tables]
+        causes = [effects.regressors(own, coding.n_inputs) for own in known]
+        slopes = effects.fit_effects(observed, causes)
+        process = bridging.fit_process([x - own @ slopes for x, own in zip(observed, causes, strict=True)])
+        pasts = [
+            bridging.past_of(process, x, k, own @ slopes) for x, k, own in zip(observed, known, causes, strict=True)
+        ]
+        main = int(np.argmax([len(table) for table in tables]))
+        seasons = self._seasons(tables[main], coding.cycles, pasts[main].values)
+        wants_mean = for_each_feature(coding.columns, [column.wants_mean for column in coding.columns])
+        forecaster, *trials = Forecaster.fit(temporal, pasts, seasons, wants_mean)
+        said, came = (x.swapaxes(1, 2).reshape(-1, len(wants_mean)) for x in trials)
+
+        self.coding_, self.targets_ = coding.calibrated(said, came), targets or modelled
+        self.effects_, self.process_, self.forecaster_ = slopes, process, forecaster
+        self.names_, self.group_ = list(tables[0].names), tables[0].group
+        return self
+
+    def forecast(
+        self,
+        history: Any,
+        horizon: Any = 24,
+        future: Any = None,
+        n_samples: int = 200,
+        random_state: RandomState = None,
+    ) -> Any:
+        """Draw what follows `history`, for a number of steps or a duration such as "24h". Returns a `Forecast`.
+
+        A model with `inputs` needs their values ahead: in `future`, or in last rows of `history` that hold nothing
+        else. A table of several series gives `Forecasts`, by name, and a list gives a list.
+        """
+        self._check_fitted()
+        check_count("n_samples", n_samples)
+        random = random_generator(self.random_state if random_state is None else random_state)
+        several = isinstance(history, list | tuple | Mapping) and isinstance(future, list | tuple | Mapping)
+        if several and parts_of(future).keys() != parts_of(history).keys():
+            raise TsbmError(f"There are {len(history)} histories but {len(future)} futures; give one for each.")
+        plans = iter([parts_of(future)[key] if several else future for key in parts_of(history)])
+
+        def forecast_table(given: Any) -> Forecast | Forecasts:
+            source, plan = self._source(given), futures.by_series(next(plans), self.coding_, self.group_)
+            labels, made = source.labels(self.targets_), {}
+            for name, table in source.table.split().items():
+                made[name] = self._forecast(table, horizon, plan.get(name, plan.get(None)), n_samples, random, labels)
+            return made.popitem()[1] if len(made) == 1 else Forecasts(made, source.table.group)
+
+        return for_each(history, forecast_table)
+
+    def fill(self, data: Any) -> Any:
+        """Return `data` with the targets' gaps filled from both sides and from the other columns.
+
+        Every other cell, and every name and stamp, stays as it is. What was filled is logged, and a DataFrame's
+        `attrs["filled"]` counts it by column.
+        """
+        return for_each(data, self._fill)
+
+    def _forecast(
+        self, table: Table, horizon: Any, plan: Any, n_samples: int, random: np.random.Generator, labels: list[Hashable]
+    ) -> Forecast:
+        steps = calendars.steps_in(horizon, table.timeline, "horizon")
+        if steps > _LONGEST_HORIZON or steps * n_samples * self.coding_.moments.shape[1] > _MOST_VALUES:
+            raise TsbmError(
+                f"{n_samples:,} samples of {steps:,} steps are too many; ask for up to {_LONGEST_HORIZON:,} steps "
+                f"and {_MOST_VALUES:,} values in all."
+            )
+        table, inputs = futures.inputs_ahead(self.coding_, table, plan, steps)
+        table = table[-max(_LOOKBACK, _SEASONS_BACK * max(self.seasons_, default=0)) :]
+        later = table.timeline.future(steps + REACH)
+        coded, past = self._read(table, later, inputs)
+        paths = self.forecaster_.forecast(past, steps, n_samples, random)
+        own = zip(coded.each(paths.centre), coded.each(paths.samples), split(coded.columns, paths.ranks), strict=True)
+        features = dict(zip([column.name for column in coded.columns], own, strict=True))
+        columns = [coded.columns[at] for at in self._target_places]
+        samples = np.stack([column.draw(*features[column.name]) for column in columns], axis=2)
+        return Forecast(samples, later[:steps], labels, columns)
+
+    def _fill(self, given: Any) -> Any:
+        source = self._source(given)
+        table, places = source.table, self._target_places
+        values, missing = table.values.copy(), np.isnan(self.coding_.values(table))
+        likeliest = np.concatenate([self._likeliest(series) for series in table.split().values()])
+        counts = {}
+        for name, at in zip(self.targets_, places, strict=True):
+            if name in table.names:
+                values[missing[:, at], table.names.index(name)] = likeliest[missing[:, at], at]
+                counts[name] = int(missing[:, at].sum())
+        return source.with_values(values)
+
+    def _likeliest(self, table: Table) -> Array:
+        """Every modelled column, (frames, columns), with its gaps filled."""
+        coded, past = self._read(table, table.index[:0])
+        return coded.decode(past.values if past.seen.all() else self.forecaster_.machine.imputed(past))
+
+    def _source(self, given: Any) -> Source:
+        self._check_fitted()
+        return Source.of(given, self.group_, self.names_)
+
+    def _read(self, table: Table, later: pd.Index, inputs: Array | None = None) -> tuple[Coded, Past]:
+        self.coding_.check(table)
+        coded, known = self.coding_.encode(table), self.coding_.known(table, later, inputs)
+        if np.isnan(coded.observed).all():
+            raise TsbmError(f"{table.source or 'The table'}: the modelled columns are all empty; give some values.")
+        effect = effects.regressors(known, self.coding_.n_inputs) @ self.effects_
+        return coded, bridging.past_of(self.process_, coded.observed, known, effect)
+
+    @property
+    def _target_places(self) -> list[int]:
+        names = [column.name for column in self.coding_.columns]
+        return [names.index(name) for name in self.targets_]
+
+    def _chosen_columns(self, tables: Sequence[Table]) -> tuple[list[str], list[str], dict[str, str]]:
+        if not isinstance(self.kinds, Mapping | None):
+            raise TsbmError(f"kinds maps columns to kinds, as in {{'wind': 'circular'}}, and cannot be {self.kinds!r}.")
+        if self.group is not None and tables[0].group is None:
+            raise TsbmError(f"There is no column {self.group!r} for group; choose from {listed(tables[0].names, 20)}.")
+        names = list(dict.fromkeys(name for table in tables for name in table.names if name != table.group))
+        kinds = {str(name): kind for name, kind in (self.kinds or {}).items()}
+        targets, inputs = _as_names(self.targets), _as_names(self.inputs)
+        for role, chosen in ("targets", targets), ("inputs", inputs), ("kinds", list(kinds)):
+            if unknown := [name for name in chosen if name not in names]:
+                raise TsbmError(f"There is no column {unknown[0]!r} for {role}; choose from {listed(names, 20)}.")
+        if both := [name for name in targets if name in inputs]:
+            raise TsbmError(f"{both[0]!r} is both a target and an input; name it as one of them.")
+        return targets, inputs, kinds
+
+    def _seasons(self, table: Table, cycles: list[str], values: Array) -> list[int]:
+        if self.seasons is None:
+            return calendars.seasons_of(table.timeline, cycles, values)
+        spans = self.seasons if isinstance(self.seasons, list | tuple) else [self.seasons]
+        seasons = sorted({calendars.steps_in(span, table.timeline, "A season") for span in spans})
+        if unfit := [season for season in seasons if not 2 <= season <= len(table) / 2]:
+            raise TsbmError(f"A season of {unfit[0]} steps does not fit; give from 2 to half of {len(table)} rows.")
+        return seasons
+
+    def _get_state(self) -> dict[str, Any]:
+        return {name: parts.packed(value) for name, value in super()._get_state().items()}
+
+    def _set_state(self, state: dict[str, Any]) -> None:
+        super()._set_state({name: parts.unpacked(value) for name, value in state.items()})
+        if self.model_.n_features_in_ != sum(column.width for column in self.coding_.columns):
+            raise ValueError("the temporal model does not fit the columns")
+
+
+def _as_names(given: Any) -> list[str]:
+    if given is None:
+        return []
+    return list(dict.fromkeys(map(str, given if np.iterable(given) and not isinstance(given, str) else [given])))

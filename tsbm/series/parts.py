@@ -1,0 +1,31 @@
+"""The learned parts of a SeriesModel as plain dictionaries, for its file."""
+
+from typing import Any
+
+from tsbm.series import kinds
+from tsbm.series.coding import Coding
+from tsbm.series.forecaster import Forecaster
+from tsbm.series.guide import Guide
+from tsbm.series.machine import Machine
+from tsbm.series.situations import Situations
+from tsbm.series.spread import Spread
+from tsbm.temporal.autoregression import Autoregression
+
+_KINDS = kinds.Amount, kinds.Angle, kinds.Choice, kinds.Constant, kinds.MostlyZero
+_LEARNERS = Autoregression, Coding, Forecaster, Guide, Machine, Situations, Spread
+_PARTS: dict[str, type] = {part.__name__: part for part in (*_KINDS, *_LEARNERS)}
+
+
+def packed(value: Any) -> Any:
+    if type(value) in _PARTS.values():
+        return {"part": type(value).__name__, "fields": {name: packed(own) for name, own in vars(value).items()}}
+    return list(map(packed, value)) if isinstance(value, list) else value
+
+
+def unpacked(value: Any) -> Any:
+    match value:
+        case {"part": str(name), "fields": dict(fields)}:
+            return _PARTS[name](**{field: unpacked(own) for field, own in fields.items()})
+        case list():
+            return list(map(unpacked, value))
+    return value
