@@ -76,6 +76,7 @@ class Stage:
     centring: Centring | None = None
     n_epochs: int | None = None  # None for the model's, as is the rate
     learning_rate: Rates | None = None
+    before_block: Callable[[Weights, Memory, np.random.Generator], None] | None = None  # may tend the chains
 
 
 class Fitting:
@@ -97,9 +98,8 @@ class Fitting:
     def run(self, w: Weights, stage: Stage, memory: Memory) -> Monitor:
         model, (labelled, *unlabelled) = self.model, (hopper.batch for hopper in self.hoppers)
         usual = usual_epochs(self.n_runs * self.steps_per_run, model.usual_updates)
-        n_epochs, schedule = (
-            (1, "constant") if self.partial else (stage.n_epochs or model.n_epochs or usual, model.schedule)
-        )
+        n_epochs = 1 if self.partial else stage.n_epochs or model.n_epochs or usual
+        schedule = "constant" if self.partial else model.schedule
         rate = model.learning_rate if stage.learning_rate is None else stage.learning_rate
         optimizer = Optimizer(
             *(model.optimizer, rate, model.momentum, model.weight_decay, schedule),
@@ -117,17 +117,19 @@ class Fitting:
                 centring.run()
             return float(error.run()[0].item())
 
+        def load(_: list[Floats]) -> None:
+            for hopper, order in zip(self.hoppers, self.orders, strict=True):
+                hopper.load(next(order))
+            if stage.before_block:
+                stage.before_block(w, memory, self.rng)
+
         objective = Objective(stage.loss(w, lesson), end_epoch, assign=lesson.assign)
         trained = {name: x for name, x in model.layout().items() if stage.weights is None or name in stage.weights}
         monitor = Monitor(self._validation(w, stage), model.patience_for(n_epochs))
         title = stage.title if model.verbose and not self.partial else None
-        train(w, trained, objective, self._load, optimizer, monitor, int(self.rng.integers(2**63)), title)
+        train(w, trained, objective, load, optimizer, monitor, int(self.rng.integers(2**63)), title)
         memory.n_steps += optimizer.n_steps
         return monitor
-
-    def _load(self, _: list[Floats]) -> None:
-        for hopper, order in zip(self.hoppers, self.orders, strict=True):
-            hopper.load(next(order))
 
     def _shuffled(self, n_rows: int, size: int) -> Iterator[Indices]:
         """Yield `size` rows at a time, going through them all in one random order after another."""

@@ -16,7 +16,8 @@ from tsbm.engine.tensors import Floats
 from tsbm.jit import compiled
 
 SHORT = 5.0  # Steps are even up to about this many words, and then grow with the length.
-QUENCHES = 20  # searches for modes, for each chain
+SEARCHES = 50  # for modes, for each chain
+QUENCH = np.full(6, 1e6)  # lengths at which a sweep only goes uphill
 CELLS = 2**22
 
 
@@ -24,32 +25,51 @@ def is_annealed(n_hidden: int, annealing: Annealing) -> bool:
     return annealing.method == "ais" or n_hidden > LARGEST_ENUMERATED
 
 
-def log_partitions(W: Floats, a: Floats, b: Floats, lengths: Doubles, annealing: Annealing) -> Doubles:
+class Landscape:
+    """`f(h)` for weights of shape (words, hidden), and the biases as they take effect."""
+
+    def __init__(self, W: Floats, a: Floats, b: Floats) -> None:
+        self.W, self.a, self.b = np.ascontiguousarray(W.T), np.ravel(a), np.ravel(b).astype(np.float64)
+        self._factors = np.exp([self.W, -self.W])
+
+    def heights(self, states: Floats) -> Doubles:
+        blocks = np.array_split(states.astype(np.float64), min(len(states), 1 + len(states) * len(self.a) // CELLS))
+        return np.concatenate([h @ self.b + logsumexp(self.a + h @ self.W, axis=1) for h in blocks])
+
+    def climb(self, states: NDArray[np.bool_], ladder: Doubles, rng: np.random.Generator) -> Doubles:
+        """Sweep each state, in place, at each length of the ladder. Return `f` after each, (states, lengths)."""
+        return np.array([_climb(self.W, self._factors, self.a, self.b, h, ladder, rng) for h in states])
+
+    def peaks(self, n_searches: int, rng: np.random.Generator) -> tuple[NDArray[np.bool_], Doubles]:
+        """Go uphill from random states, sparse and dense. Return the distinct ends and their `f`, highest first."""
+        states = rng.random((n_searches, len(self.b))) < rng.random((n_searches, 1))
+        heights = self.climb(states, QUENCH, rng)[:, -1]
+        distinct = np.unique(states, axis=0, return_index=True)[1]
+        ranked = distinct[np.argsort(-heights[distinct])]
+        return states[ranked], heights[ranked]
+
+
+def log_partitions(f: Landscape, lengths: Doubles, annealing: Annealing) -> Doubles:
     """Return each chain's estimate of log Z, (2, chains, lengths), forward and in reverse."""
-    n_hidden = len(b)
+    n_hidden = len(f.b)
     if not is_annealed(n_hidden, annealing):
-        blocks = np.array_split(every_state(n_hidden).source.astype(np.float64), 1 + 2**n_hidden * len(a) // CELLS)
-        f = np.concatenate([h @ b + logsumexp(a + h @ W.T, axis=1) for h in blocks])
-        return np.tile([logsumexp(length * f) for length in lengths], (2, annealing.n_chains, 1))
+        heights = f.heights(every_state(n_hidden).source)
+        return np.tile([logsumexp(length * heights) for length in lengths], (2, annealing.n_chains, 1))
 
     steps = SHORT * np.expm1(np.linspace(0, math.log1p(lengths.max() / SHORT), annealing.n_steps + 1))
     ladder, rng = np.union1d(steps, lengths), annealing.rng
-    weights = np.ascontiguousarray(W.T, np.float32)
-    model = (weights, np.exp([weights, -weights]), a.astype(np.float32), b.astype(np.float64))
     states = rng.random((annealing.n_chains, n_hidden)) < 0.5
     # Each step is weighed by the state that the chain had before it.
-    gains = [np.array([_climb(*model, h, ladder, rng)[:-1] for h in states]) * np.diff(ladder)] * 2
+    gains = [f.climb(states, ladder, rng)[:, :-1] * np.diff(ladder)] * 2
     if annealing.reverse:
         # Reverse chains need the model's own samples; a document's code can lie far from any.
         ends = rng.choice(states, len(states), p=softmax(gains[0].sum(axis=1)))
-        gains[1] = np.array([_climb(*model, h, ladder[::-1].copy(), rng)[-2::-1] for h in ends]) * np.diff(ladder)
+        gains[1] = f.climb(ends, ladder[::-1].copy(), rng)[:, -2::-1] * np.diff(ladder)
     totals = np.insert(np.cumsum(gains, axis=2), 0, 0, axis=2)
     estimates = totals[..., np.searchsorted(ladder, lengths)] + n_hidden * math.log(2)
 
     # Annealing can pass by a narrow mode. Any states that can be found put a floor under the sum.
-    peaks = rng.random((QUENCHES * annealing.n_chains, n_hidden)) < rng.random((QUENCHES * annealing.n_chains, 1))
-    heights = np.array([_climb(*model, h, np.full(8, 1e6), rng)[-1] for h in peaks])
-    floor = logsumexp(lengths[:, None] * heights[np.unique(peaks, axis=0, return_index=True)[1]], axis=1)
+    floor = logsumexp(lengths[:, None] * f.peaks(SEARCHES * annealing.n_chains, rng)[1], axis=1)
     shortfall = floor - (logsumexp(estimates[0], axis=0) - math.log(annealing.n_chains))
     return np.asarray(estimates + shortfall.clip(0))
 

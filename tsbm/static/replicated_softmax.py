@@ -21,12 +21,14 @@ from tsbm.errors import TsbmError
 from tsbm.static.base import Features
 from tsbm.static.coding import LONGEST_DOCUMENT, WordCoding
 from tsbm.static.columns import Array, Columns, Matrix
-from tsbm.static.fitting import Centring, Lesson, Stage
+from tsbm.static.fitting import Centring, Lesson, Memory, Stage
 from tsbm.static.layers import rbm_weights
-from tsbm.static.lengths import is_annealed, log_partitions
+from tsbm.static.lengths import Landscape, is_annealed, log_partitions
 from tsbm.static.negatives import divergence, persistent_fantasy
 from tsbm.static.rows import Batch, Rows
 from tsbm.static.sampling import Source
+
+SEARCHES, CHAINS_A_PEAK = 30, 100  # before each block of documents
 
 
 @with_settings
@@ -43,8 +45,9 @@ class ReplicatedSoftmax(Features):
     n_hidden: int = 50
     # Chains from the data never meet the modes that they create, and those ruin the likelihood of long documents.
     persistent: bool = True
-    cd_steps: int = 3
+    cd_steps: int = 2
     momentum: float = 0.3
+    weight_decay: float = 0.05
 
     takes_gaps = False
 
@@ -86,7 +89,20 @@ class ReplicatedSoftmax(Features):
             return nats / ((lengths + 1e-6) * math.log(self.n_features_in_ + 1))
 
         centring = Centring(lambda w, batch: {"h_mean": self.features(w, batch)}, self._biases)
-        return [Stage("Training", loss, error, centring=centring)]
+        return [Stage("Training", loss, error, centring=centring, before_block=self._visit_peaks)]
+
+    def _visit_peaks(self, w: Weights, memory: Memory, rng: np.random.Generator) -> None:
+        """Put a few chains on the highest modes. Narrow ones rule long documents, yet chains seldom find them."""
+        for chains in memory.chains.values():
+            peaks, _ = self._landscape(w).peaks(SEARCHES, rng)
+            n_moved = min(len(peaks), -(-chains.rows // CHAINS_A_PEAK))
+            chains.value[rng.choice(chains.rows, n_moved, replace=False)] = peaks[:n_moved]
+
+    def _landscape(self, w: Weights) -> Landscape:
+        return Landscape(w.W.value, *evaluate(*self._biases(w).values()))
+
+    def _matrix(self, X: Any, reset: bool = False) -> Matrix:
+        return Matrix(sparse.csr_array(super()._matrix(X, reset).data))
 
     def log_likelihood(
         self,
@@ -108,8 +124,7 @@ class ReplicatedSoftmax(Features):
         if (rows.matrix.stored % 1).any() or not rows.matrix.stored.any():
             raise TsbmError("a likelihood needs whole counts of words, and at least one word.")
         lengths, counts = np.unique(np.ravel(rows.matrix.data.sum(axis=1, dtype=np.float64)), return_counts=True)
-        a, b = (row[0] for row in evaluate(*self._biases(w).values()))
-        forward, backward = log_partitions(self.weights_["W"], a, b, lengths, annealing)
+        forward, backward = log_partitions(self._landscape(w), lengths, annealing)
         log_z = logsumexp(forward, axis=0) - math.log(n_chains)
         reverse_log_z = math.log(n_chains) - logsumexp(-backward, axis=0)
         weight, n_words = self.score_samples(X).sum(dtype=np.float64), lengths @ counts
