@@ -93,12 +93,7 @@ class Markers:
         >>> datasets.read("gait.trc").gaps()[:1]
         [('R.Shoulder', 0, 31)]
         """
-        edges = np.diff(self.missing.T, axis=1, prepend=False, append=False)
-        markers, frames = np.nonzero(edges)
-        return [
-            (self.names[marker], int(start), int(stop))
-            for marker, start, stop in zip(markers[::2], frames[::2], frames[1::2], strict=True)
-        ]
+        return [(self.names[marker], start, stop) for marker, start, stop in clouds.runs(self.missing)]
 
     @property
     def duration(self) -> float:
@@ -166,9 +161,7 @@ class Markers:
 
     def at(self, seconds: ArrayLike) -> Floats:
         """The points at these times from the first frame, `(times, markers, 3)`. The ends hold still."""
-        frames = np.clip(np.asarray(seconds, dtype=np.float64) * self.fps, 0, len(self) - 1).round(6)
-        before, after = self.points[np.floor(frames).astype(int)], self.points[np.ceil(frames).astype(int)]
-        return np.asarray(before + (frames % 1)[:, None, None] * (after - before))
+        return clouds.between(self.points, np.clip(np.asarray(seconds, np.float64) * self.fps, 0, len(self) - 1))
 
     def __len__(self) -> int:
         return len(self.points)

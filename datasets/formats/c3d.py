@@ -19,7 +19,7 @@ from tsbm.errors import TsbmError
 _BLOCK, _MOST_16_BITS = 512, 65535
 _LABELS_A_PARAMETER, _LONGEST_LABEL, _MOST_LABEL_BYTES = 255, 128, 120_000
 _NOT_POSITIONS = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
-_FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError, struct.error)
+_FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, NameError, TypeError, ValueError, struct.error)
 
 
 class _Points(c3d.Reader):  # type: ignore[misc]

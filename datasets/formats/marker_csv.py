@@ -75,6 +75,8 @@ def _motive(rows: Rows, fps: float | None) -> Markers:
     header = [rows.take("its Frame row")]
     while header[-1][0].lower() != "frame":
         header.append(rows.take("its Frame row"))
+    while header and not any(re.search("marker|rigid body|bone", cell, re.IGNORECASE) for cell in header[0][2:]):
+        del header[0]
     if len(header) < 4:
         raise rows.error("the rows of types and names are missing above this; export the file with its header.")
     types, names, *_, kinds, axes = _padded(header)
@@ -119,10 +121,10 @@ def _deeplabcut(rows: Rows, fps: float | None) -> Markers:
     while header[-1][0].lower() != "coords":
         header.append(rows.take("its coords row"))
     *owners, coords = _padded(header)
-    groups = _grouped(
-        (column, ":".join(row[column] for row in owners), axis) for column, axis in enumerate(coords) if column and axis
-    )
-    axes = [axis for axis in ("x", "y", "z", "likelihood") if axis in "xy" or any(axis in own for _, own in groups)]
+    known = ("x", "y", "z", "likelihood")
+    columns = (column for column, axis in enumerate(coords) if axis.lower() in known)
+    groups = _grouped((column, ":".join(row[column] for row in owners), coords[column]) for column in columns)
+    axes = [axis for axis in known if axis in "xy" or any(axis in own for _, own in groups)]
     body = rows.numbers([0, *_columns(rows, groups, axes)])
     points = body.values[:, 1:].reshape(len(body.values), -1, len(axes))
     if "likelihood" in axes:

@@ -98,7 +98,9 @@ class Rows:
         return Body(self.path, table, np.array(lines))
 
     def _number(self, cell: str) -> float:
-        return math.nan if cell.strip().lower() in _NO_VALUE else number(cell, self.path, self.line)
+        if cell.strip().lower() in _NO_VALUE:
+            return math.nan
+        return number(cell.replace("\N{MINUS SIGN}", "-"), self.path, self.line)
 
 
 @dataclass
