@@ -18,6 +18,9 @@ from tsbm.series.markers_features import N_TRAVEL, BodyFrame, Components
 _FADING = 0.93
 _CONTEXT = 30  # frames on each side of a gap
 _EVEN_SAY = 0.4  # seconds of gap at which the model and a spline count the same
+HELD_OUT = 0.3  # of each take, from a first model whose errors there set the width of forecasts and alarms
+RECIPE = {"n_hidden": 100, "history_noise": 0.15, "standardize": False, "validation_fraction": 0, "schedule": "cosine"}
+_REACH, _TRIALS = 30, 40
 _SMALLEST_EPOCH, _UPDATES = 5000, (1000, 4000)
 
 
@@ -68,6 +71,23 @@ class Dynamics:
         """`(samples, horizon, markers, axes)`."""
         drawn = self.model.forecast(self.features(seed), horizon, n_samples, gibbs_steps=3, random_state=random)
         return self.onward(drawn, seed)
+
+    def unseen_from(self, take: Floats) -> int:
+        """The first frame of a take that a first model is tried on."""
+        return int(max(round((1 - HELD_OUT) * len(take)), self.model.n_seed_frames + 1))
+
+    def widening(self, takes: Sequence[Floats], random: np.random.Generator) -> Floats:
+        """For each step ahead, the factor on the draws' spread that covers 90% of the errors in the takes' ends."""
+        origins = [(take, at) for take in takes for at in range(self.unseen_from(take), len(take))]
+        misses = np.full((min(len(origins), _TRIALS), _REACH, takes[0][0].size), np.nan)
+        for row, number in enumerate(np.linspace(0, len(origins) - 1, len(misses)).astype(int)):
+            take, at = origins[number]
+            truth = take[at : at + _REACH]
+            drawn = self.forecast(take[max(at - 2 * _REACH, 0) : at], len(truth), 32, random)
+            miss = np.abs(truth - drawn.mean(axis=0)) / (drawn.std(axis=0) + 1e-5)
+            misses[row, : len(truth)] = miss.reshape(len(truth), -1)
+        tried = np.flatnonzero(np.isfinite(misses[..., 0]).sum(axis=0) >= max(len(misses) // 3, 1))
+        return np.maximum([np.nanquantile(misses[:, step], 0.9) / 1.645 for step in tried] or [1.0], 0.5)
 
     def surprise(self, points: Floats) -> Floats:
         """How far each frame's features are from those expected. NaN for frames that have too short a past."""

@@ -1,17 +1,21 @@
-"""Signs that a marker is wrong: it leaves the neighbours that it keeps its distance from, or it leaps."""
+"""Signs that something is wrong: a marker leaves its neighbours or leaps, or the body moves as it never did."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsbm.datasets import clouds
 from tsbm.datasets.rotations import Floats
+from tsbm.series import markers_neighbours
+from tsbm.series.markers_dynamics import HELD_OUT, Dynamics, phases
+from tsbm.series.markers_layout import well_seen
 
 _NEIGHBOURS = 4
 _LEAST_WOBBLE, _LEAST_LEAP = 5e-4, 2e-4  # in sizes of the cloud: about what cameras resolve
 _BULK, _TAIL = 0.8, 0.97
+_SURELY_WRONG = -np.log(1e-3)
 
 
 def _leaps(points: Floats) -> Floats:
@@ -85,3 +89,34 @@ class Rarity:
 
     def of(self, signs: Floats) -> Floats:
         return np.asarray(np.interp(np.log(signs + 1e-3), self.signs, self.rarities))
+
+
+@dataclass(frozen=True)
+class Alarms:
+    habits: Habits
+    fps: float  # of the recordings
+    of_markers: Rarity
+    of_movement: Rarity
+
+    @classmethod
+    def fit(cls, recordings: Sequence[Floats], fps: float, trial: Dynamics, takes: Sequence[Floats]) -> "Alarms":
+        """How rare a sign is shows at the end of each recording, to habits and a `trial` model that have not seen it."""
+        cuts = [int(np.quantile(np.flatnonzero(well_seen(points)), 1 - HELD_OUT)) + 1 for points in recordings]
+        habits = Habits.fit([points[:cut] for points, cut in zip(recordings, cuts, strict=True)])
+        odd = [habits.oddness(points)[cut:] for points, cut in zip(recordings, cuts, strict=True)]
+        surprises = [trial.surprise(take)[trial.unseen_from(take) :] for take in takes]
+        return cls(Habits.fit(recordings), fps, Rarity.fit(np.concatenate(odd)), Rarity.fit(np.concatenate(surprises)))
+
+    def rarities(self, points: Floats, fps: float, poses: Floats, dynamics: Dynamics, step: float) -> Floats:
+        """`(frames, markers + 1)`. The last is the movement's, with wrong markers put right first."""
+        # A smooth path leaps more between frames that are further apart.
+        habits = replace(self.habits, leaps=self.habits.leaps * max(self.fps / fps, 1) ** 3)
+        markers = self.of_markers.of(habits.oddness(points))
+        mended = np.where(markers[..., None] > _SURELY_WRONG, np.nan, points)
+        mended = markers_neighbours.fill(mended, fps, poses, np.broadcast_to(well_seen(points)[:, None], markers.shape))
+        movement = np.full(len(points), np.nan)
+        for _, start, stop in clouds.runs(np.isfinite(mended).all(axis=(1, 2))[:, None]):
+            surprises = dynamics.surprise(phases(mended[start:stop], step, 1)[0])
+            back = np.rint((stop - 1 - np.arange(start, stop)) / step).astype(int)
+            movement[start:stop] = surprises[::-1][back.clip(max=len(surprises) - 1)]
+        return np.column_stack([markers, self.of_movement.of(movement)])

@@ -7,6 +7,7 @@ Video Textures (Schödl, Szeliski, Salesin and Essa, 2000).
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +16,13 @@ from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 
 from tsbm.datasets.rotations import Floats
+from tsbm.series.markers_dynamics import RECIPE, train
 from tsbm.series.markers_features import N_TRAVEL
+from tsbm.temporal.crbm import CRBM
 
 CUE = slice(N_TRAVEL, N_TRAVEL + 5)
+_CUED = RECIPE | {"order": 3, "history_noise": 0.3, "variance": 1.0, "init": "random"}
+_RATES, _CUE_NOISE = {"default": 5e-3, "B": 1e-3}, 0.05
 _MOST_FRAMES, _CHOICES = 3000, 4
 _SHORTEST, _LONGEST = 12, 90  # frames between two cuts
 _LOOK_BACK, _HEALING = 3, 0.85
@@ -83,3 +88,26 @@ class Routes:
             at, last = int(entries[row, choice]), self.states[exits[row], :width]
         healing = lfilter([_HEALING], [1, -_HEALING], seams[:n_frames], axis=0)
         return np.asarray(self.states[path[:n_frames], :width] + healing)
+
+
+@dataclass(frozen=True)
+class Mover:
+    """A CRBM that follows a cue, and the routes that the cue takes."""
+
+    model: Any
+    routes: Routes
+
+    @classmethod
+    def fit(cls, takes: Sequence[Sequence[Floats]], random: np.random.Generator) -> "Mover":
+        """`takes` holds the features of each take's phases."""
+        series = [one for take in takes for one in take]
+        times = [1e7 * number + np.arange(-len(one), 0) for number, take in enumerate(takes) for one in take]
+        copies = series * max(2000 // sum(map(len, series)), 1)
+        cues = [one[:, CUE] + random.normal(0, _CUE_NOISE, one[:, CUE].shape) for one in copies]
+        model = CRBM().set_params(**_CUED, learning_rate=_RATES, random_state=int(random.integers(2**31)))
+        return cls(train(model, copies, cues), Routes.fit(series, times))
+
+    def generate(self, seed: Floats, n_frames: int, random: np.random.Generator) -> Floats:
+        """The features that follow a seed's."""
+        cue = np.vstack([seed[:, CUE], self.routes.cue(seed, n_frames, random)])
+        return np.asarray(self.model.generate(seed, n_frames, 2, mean_field_steps=3, inputs=cue, random_state=random))

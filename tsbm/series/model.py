@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsbm.datasets import Table
+from tsbm.datasets import Markers, Table
 from tsbm.datasets.notices import listed, logger
 from tsbm.engine.estimator import Estimator, RandomState, check_count, random_generator
 from tsbm.errors import TsbmError
@@ -14,6 +14,7 @@ from tsbm.series import bridging, calendars, effects, futures, machine, parts
 from tsbm.series.coding import Coded, Coding, for_each_feature, split
 from tsbm.series.forecaster import REACH, Forecaster
 from tsbm.series.forecasts import Forecast, Forecasts
+from tsbm.series.markers import MarkerModel
 from tsbm.series.past import Array, Past
 from tsbm.series.sources import Source, for_each, parts_of
 
@@ -31,6 +32,8 @@ class SeriesModel(Estimator):
     known in advance. `kinds` overrides what is inferred, as in `{"wind": "circular"}`. `group` is the column that
     tells series apart. `seasons`, as steps or durations, replace those that are found. `calendar=False` hides the
     time of day, week and year.
+
+    Fitted to `Markers`, it does the same for them, and can `generate` more. Only `model` and `settings` then apply.
 
     After `fit`: `targets_`, `kinds_`, `seasons_` (in steps) and `model_` (the temporal model).
 
@@ -64,7 +67,7 @@ class SeriesModel(Estimator):
 
     @property
     def model_(self) -> Any:
-        return self.forecaster_.machine.model
+        return self.markers_.dynamics.model if self.markers_ else self.forecaster_.machine.model
 
     @property
     def kinds_(self) -> dict[str, str]:
@@ -75,8 +78,11 @@ class SeriesModel(Estimator):
         return self.forecaster_.guide.seasons
 
     def fit(self, data: Any) -> "SeriesModel":
-        """Learn from a DataFrame, a Table, an array, or a list or Store of them. Gaps are welcome."""
-        sources = [Source.of(part, self.group) for part in parts_of(data).values()]
+        """Learn from a DataFrame, a Table, an array, Markers, or a list or Store of them. Gaps are welcome."""
+        given = list(parts_of(data).values())
+        if any(isinstance(part, Markers) for part in given):
+            return self._fit_markers(given)
+        sources = [Source.of(part, self.group) for part in given]
         tables = [table for source in sources for table in source.table.split().values()]
         targets, inputs, kinds = self._chosen_columns(tables)
         if (longest := max(map(len, tables))) < FEWEST_ROWS:
@@ -108,7 +114,32 @@ class SeriesModel(Estimator):
         self.coding_, self.targets_ = coding.calibrated(said, came), targets or modelled
         self.effects_, self.process_, self.forecaster_ = slopes, process, forecaster
         self.names_, self.group_ = list(tables[0].names), tables[0].group
+        self.markers_: MarkerModel | None = None
         return self
+
+    def _fit_markers(self, clips: list[Any]) -> "SeriesModel":
+        if others := [clip for clip in clips if not isinstance(clip, Markers)]:
+            raise TsbmError(f"Markers and a {type(others[0]).__name__} are mixed; train a model for each kind.")
+        for name in ("targets", "inputs", "kinds", "group", "seasons"):
+            if getattr(self, name) is not None:
+                raise TsbmError(f"{name} is for tables; leave it out, and choose markers with Markers.select.")
+        markers = MarkerModel.fit(clips, self.model, self.settings, random_generator(self.random_state))
+        for name in super()._get_state():
+            delattr(self, name)
+        self.markers_, self.targets_ = markers, list(markers.layout.names)
+        return self
+
+    def generate(self, seed: Markers | None = None, seconds: float = 10, random_state: RandomState = None) -> Markers:
+        """New frames of markers that go on from `seed`, or from the start of the first training clip.
+
+        >>> SeriesModel().fit(walk).generate(walk, seconds=20).positions().shape
+        (2400, 41, 3)
+        """
+        self._check_fitted()
+        if not self.markers_:
+            raise TsbmError("generate is for markers; for a table, use forecast, whose samples are possible futures.")
+        random = random_generator(self.random_state if random_state is None else random_state)
+        return self.markers_.generate(seed, seconds, random)
 
     def forecast(
         self,
@@ -126,6 +157,10 @@ class SeriesModel(Estimator):
         self._check_fitted()
         check_count("n_samples", n_samples)
         random = random_generator(self.random_state if random_state is None else random_state)
+        if markers := self.markers_:
+            if future is not None:
+                raise TsbmError("A model of markers has no inputs; leave out future.")
+            return for_each(history, lambda clip: markers.forecast(clip, horizon, n_samples, random))
         several = isinstance(history, list | tuple | Mapping) and isinstance(future, list | tuple | Mapping)
         if several and parts_of(future).keys() != parts_of(history).keys():
             raise TsbmError(f"There are {len(history)} histories but {len(future)} futures; give one for each.")
@@ -146,7 +181,8 @@ class SeriesModel(Estimator):
         Every other cell, and every name and stamp, stays as it is. What was filled is logged, and a DataFrame's
         `attrs["filled"]` counts it by column.
         """
-        return for_each(data, self._fill)
+        self._check_fitted()
+        return for_each(data, self.markers_.fill if self.markers_ else self._fill)
 
     def _forecast(
         self, table: Table, horizon: Any, plan: Any, n_samples: int, random: np.random.Generator, labels: list[Hashable]
@@ -187,6 +223,8 @@ class SeriesModel(Estimator):
 
     def _source(self, given: Any) -> Source:
         self._check_fitted()
+        if isinstance(given, Markers):
+            raise TsbmError(f"{given.source or 'The clip'}: this model was trained on a table; train one on markers.")
         return Source.of(given, self.group_, self.names_)
 
     def _read(self, table: Table, later: pd.Index, inputs: Array | None = None) -> tuple[Coded, Past]:
@@ -231,7 +269,7 @@ class SeriesModel(Estimator):
 
     def _set_state(self, state: dict[str, Any]) -> None:
         super()._set_state({name: parts.unpacked(value) for name, value in state.items()})
-        if self.model_.n_features_in_ != sum(column.width for column in self.coding_.columns):
+        if not self.markers_ and self.model_.n_features_in_ != sum(column.width for column in self.coding_.columns):
             raise ValueError("the temporal model does not fit the columns")
 
 

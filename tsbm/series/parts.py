@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tsbm.series import kinds
+from tsbm.series import kinds, markers
 from tsbm.series.coding import Coding
 from tsbm.series.forecaster import Forecaster
 from tsbm.series.guide import Guide
@@ -13,7 +13,7 @@ from tsbm.temporal.autoregression import Autoregression
 
 _KINDS = kinds.Amount, kinds.Angle, kinds.Choice, kinds.Constant, kinds.MostlyZero
 _LEARNERS = Autoregression, Coding, Forecaster, Guide, Machine, Situations, Spread
-_PARTS: dict[str, type] = {part.__name__: part for part in (*_KINDS, *_LEARNERS)}
+_PARTS: dict[str, type] = {part.__name__: part for part in (*_KINDS, *_LEARNERS, *markers.PARTS)}
 
 
 def packed(value: Any) -> Any:
