@@ -34,8 +34,7 @@ def main():
     print_head("share rated", "item means", "item + user means", "categorical RBM", "Gaussian RBM")
     for share in 0.05, 0.15, 0.4:
         known, hidden = tables(share, np.random.default_rng(int(not args.valid)))
-        shared = {"n_epochs": 30, "random_state": 0}
-        models = RBM(categories=[1, 2, 3, 4, 5], learning_rate=3e-3, weight_decay=1.0, **shared), RBM(**shared)
+        models = RBM(categories=[1, 2, 3, 4, 5], random_state=0), RBM(random_state=0)
         guesses = [model.fit(known).impute(known, mean=True).clip(1, 5) for model in models]
         print_row(f"{share:.0%}", *(error(guess, hidden) for guess in (*from_means(known), *guesses)))
 

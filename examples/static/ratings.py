@@ -24,7 +24,7 @@ else:
 hidden = np.isfinite(table) & (rng.random(table.shape) < 0.1)
 known = np.where(hidden, np.nan, table)
 
-model = RBM(visible="gaussian", n_epochs=50, random_state=0).fit(known)
+model = RBM(visible="gaussian", random_state=0).fit(known)
 completed = model.impute(known).clip(np.nanmin(known), np.nanmax(known))
 
 item_means = np.ma.masked_invalid(known).mean(axis=0).filled(np.nanmean(known))

@@ -54,6 +54,7 @@ class Learner(Estimator):
     verbose: bool = False
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
+    chooses_decay: ClassVar[bool] = False  # when `weight_decay` is "auto"
 
     @classmethod
     def preset(cls, name: str = "paper", **changes: Any) -> Self:
@@ -75,7 +76,8 @@ class Learner(Estimator):
             check_count("patience", self.patience)
         check_choice("optimizer", self.optimizer, RULES)
         check_choice("schedule", self.schedule, SCHEDULES)
-        check_number("weight_decay", self.weight_decay)
+        if not (self.chooses_decay and str(self.weight_decay) == "auto"):
+            check_number("weight_decay", self.weight_decay)
         for name in ("momentum", "validation_fraction"):
             check_number(name, getattr(self, name), below=1)
         check_rates("learning_rate", self.learning_rate)

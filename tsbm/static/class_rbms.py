@@ -38,6 +38,7 @@ class ClassRBMs(ByClass):
 
     n_hidden: int = 30
     objective: Objective = "generative"
+    keeps_chains = False
     usual_updates = 500, 20_000
 
     def layout(self) -> dict[str, Weight]:

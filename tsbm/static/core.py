@@ -42,7 +42,13 @@ class StaticCore(Learner, ABC):
     patience: int | Literal["auto"] | None = None
 
     takes_gaps: ClassVar[bool] = True
+    keeps_chains: ClassVar[bool] = True
     usual_updates: ClassVar[tuple[int, int]] = 2000, 20_000  # unless `n_epochs` is given
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.persistent and not self.keeps_chains:
+            raise TsbmError(f"a {type(self).__name__} has no persistent chains; leave persistent=False.")
 
     # What a model says about itself
 

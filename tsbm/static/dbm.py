@@ -135,8 +135,8 @@ class DeepMachine(Layered):
         """Return each hidden layer's probabilities, a list of (rows, units).
 
         `n_sweeps` of mean field follow one pass up, so 0 is feed-forward inference. `suppression`, one number or
-        one for each layer, is taken off the hidden biases, which silences units that only clutter excites
-        (Reichert, Seriès and Storkey, 2011). `clamp` holds layers, numbered from 1, at given states: one row of
+        one for each layer, is taken off the hidden biases, as Reichert, Seriès and Storkey (2011) do against
+        clutter; docs/static-studies.md measures it. `clamp` holds layers, numbered from 1, at given states: one row of
         units, or one for each row of `X`.
         """
         n_sweeps, depth = self.n_sweeps if n_sweeps is None else n_sweeps, len(self.sizes)

@@ -74,8 +74,9 @@ class Stage:
     weights: Collection[str] | None = None  # None for all
     prepare: Callable[[Weights, Rows, np.random.Generator], None] | None = None  # sets starting values
     centring: Centring | None = None
-    n_epochs: int | None = None  # None for the model's, as is the rate
+    n_epochs: int | None = None  # None for the model's, as are the next two
     learning_rate: Rates | None = None
+    weight_decay: float | None = None
     before_block: Callable[[Weights, Memory, np.random.Generator], None] | None = None  # may tend the chains
 
 
@@ -101,8 +102,9 @@ class Fitting:
         n_epochs = 1 if self.partial else stage.n_epochs or model.n_epochs or usual
         schedule = "constant" if self.partial else model.schedule
         rate = model.learning_rate if stage.learning_rate is None else stage.learning_rate
+        decay = model.weight_decay if stage.weight_decay is None else stage.weight_decay
         optimizer = Optimizer(
-            *(model.optimizer, rate, model.momentum, model.weight_decay, schedule),
+            *(model.optimizer, rate, model.momentum, decay, schedule),
             *(n_epochs, self.steps_per_run, self.n_runs, memory.n_steps, memory.moments),
         )
         lesson = Lesson(

@@ -72,6 +72,8 @@ class ImplicitMixtureRBM(StaticModel):
     temperature: float = 10.0
     init: Literal["data", "random"] = "data"
 
+    keeps_chains = False
+
     def check_settings(self) -> None:
         super().check_settings()
         check_number("temperature", self.temperature, least=1)

@@ -58,6 +58,7 @@ class MultilayerDRBM(Classifier):
     n_layer_epochs: int | None = None
     n_draws: int = 5
     n_prediction_draws: int = 50
+    keeps_chains = False
     usual_updates = 1000, 20_000
 
     def check_settings(self) -> None:

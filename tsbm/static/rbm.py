@@ -24,6 +24,8 @@ from tsbm.static.negatives import tempered_fantasy
 from tsbm.static.rows import Batch
 from tsbm.static.sampling import Source
 
+THIN_EPOCHS, THIN_DECAY = 30, 0.5
+
 
 @with_settings
 class RBM(Layers):
@@ -41,12 +43,14 @@ class RBM(Layers):
     """
 
     n_hidden: int = 100
+    weight_decay: Any = "auto"
     n_temperatures: int = 1
     missing: Literal["auto", "infer", "ignore"] = "auto"
     missing_value: float | None = None
     categories: Sequence[float] | None = None
 
     visible_kinds = ("auto", "binary", "gaussian", "spike_slab", "categorical")
+    chooses_decay = True
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -84,7 +88,11 @@ class RBM(Layers):
     def stages(self, partial: bool) -> list[Stage]:
         (stage,) = super().stages(partial)
         centring = None if self.visible == "spike_slab" else stage.centring
-        return [replace(stage, title="Training", error=self.reconstruction_error, centring=centring)]
+        stage = replace(stage, title="Training", error=self.reconstruction_error, centring=centring)
+        # A table that is mostly gaps has few values for each weight, and is soon learned by heart.
+        n_epochs, decay = (THIN_EPOCHS, THIN_DECAY) if self._ignores_gaps else (None, Layers.weight_decay)
+        decay = decay if self.weight_decay == "auto" else self.weight_decay
+        return [replace(stage, n_epochs=self.n_epochs or n_epochs, weight_decay=decay)]
 
     def fantasy(self, machine: Annealable, v: Tensor, lesson: Lesson, k: int) -> Tensor:
         if self._ignores_gaps and (known := lesson.batch.known):
