@@ -64,9 +64,9 @@ def read(
     """
     file = expand_home(path)
     fps = None if fps is None else check_positive(fps, "fps")
-    options, kind = checked(options), format_of(file)
-    if kind in table_files.FORMATS or (kind is None and "sep" in options):
-        return overrule(table_files.read(kind or "csv", file, options), fps, up, units)
+    settings, kind = checked(options), format_of(file)
+    if kind in table_files.FORMATS or (kind is None and "sep" in settings):
+        return overrule(table_files.read(kind or "csv", file, settings), fps, up, units)
     if kind is not None and kind in marker_files.FORMATS:
         scale = None if units is None else metres_in(units)
         return overrule(marker_files.read(kind, file, fps, scale, skeleton), fps, up, units).replace(label=file.stem)
@@ -82,7 +82,7 @@ def read(
     else:
         if kind is None and file.suffix.lower() in table_files.TEXT_SUFFIXES and "git-lfs" not in text[:40]:
             with suppress(NoTableError):  # Mostly words, yet it may have a column of numbers.
-                return overrule(table_files.read("csv", file, options), fps, up, units)
+                return overrule(table_files.read("csv", file, settings), fps, up, units)
         raise TsbmError(f"{path}: {_why_no_clip(data, kind)}")
     return overrule(clip, fps, up, units).replace(label=file.stem)
 

@@ -14,7 +14,7 @@ from tsbm.datasets.files import Clip, format_of, overrule, read
 from tsbm.datasets.notices import grouped, listed, notice
 from tsbm.datasets.store import Store, is_hdf5, is_store
 from tsbm.datasets.table import Table
-from tsbm.datasets.tables.options import NoTableError, TableOptions, checked
+from tsbm.datasets.tables.options import NoTableError, Settings, TableOptions, checked
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, expand_home
 
@@ -65,7 +65,7 @@ def read_all(
     pattern = None if labels is None else _LabelPattern(labels)
     given = [sources] if isinstance(sources, str | os.PathLike | Store | Clip) else list(sources)
     found = [item for source in given for item in _expand(source)]
-    options = checked(options)
+    settings = checked(options)
     clips: list[Clip] = []
     with grouped():
         wanted = _clip_files([item for item in found if isinstance(item, _File)], tables)
@@ -76,7 +76,7 @@ def read_all(
                 clips.append(overrule(clip, fps, up, units).replace(label=label))
             elif item in wanted:
                 if (kind := wanted.pop(item)) in table_files.FORMATS:
-                    held = [overrule(table, fps, up, units) for table in _tables(kind, item, options)]
+                    held = [overrule(table, fps, up, units) for table in _tables(kind, item, settings)]
                 else:
                     held = [read(item.path, fps, up, units, skeleton)]
                 for clip in held:
@@ -94,7 +94,7 @@ def read_all(
     return clips
 
 
-def _tables(kind: str, file: _File, options: TableOptions) -> list[Table]:
+def _tables(kind: str, file: _File, options: Settings) -> list[Table]:
     try:
         return table_files.read_each(kind, file.path, options)
     except NoTableError:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from tsbm.datasets.formats.text import decode, read_bytes
 from tsbm.datasets.notices import listed
 from tsbm.datasets.table import Table
-from tsbm.datasets.tables.options import TableOptions, option
+from tsbm.datasets.tables.options import Settings, option
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike, expand_home
 
@@ -72,7 +72,7 @@ def needs_pyarrow() -> None:
         raise TsbmError('Parquet files need pyarrow; install it with: pip install "tsbm[parquet]"')
 
 
-def read(kind: str, path: Path, options: TableOptions) -> Table:
+def read(kind: str, path: Path, options: Settings) -> Table:
     """The one table in a file."""
     with _sheets(kind, path, options) as sheets:
         if len(sheets) > 1:
@@ -84,14 +84,14 @@ def read(kind: str, path: Path, options: TableOptions) -> Table:
     return _table(sheet, options).replace(label=path.stem)
 
 
-def read_each(kind: str, path: Path, options: TableOptions) -> list[Table]:
+def read_each(kind: str, path: Path, options: Settings) -> list[Table]:
     """Every table in a file: a workbook's sheets, or the matrices among its arrays."""
     with _sheets(kind, path, options) as sheets:
         found = [sheet() for sheet in sheets.values()]
     return [_table(sheet, options) for sheet in found]
 
 
-def _table(sheet: "Sheet", options: TableOptions) -> Table:
+def _table(sheet: "Sheet", options: Settings) -> Table:
     from tsbm.datasets.tables.tidy import tidy
 
     table = tidy(sheet, options).replace(source=sheet.where)
@@ -99,8 +99,8 @@ def _table(sheet: "Sheet", options: TableOptions) -> Table:
 
 
 @contextmanager
-def _sheets(kind: str, path: Path, options: TableOptions) -> Iterator[dict[str, Callable[[], "Sheet"]]]:
-    from tsbm.datasets.formats import arrays, delimited, workbook
+def _sheets(kind: str, path: Path, options: Settings) -> Iterator[dict[str, Callable[[], "Sheet"]]]:
+    from tsbm.datasets.formats import array_tables, delimited, workbook
 
     if kind == "csv":
         yield {"": lambda: delimited.parse(_text(path, options.get("encoding")), path, options)}
@@ -109,7 +109,7 @@ def _sheets(kind: str, path: Path, options: TableOptions) -> Iterator[dict[str, 
     elif kind == "parquet":
         yield {"": lambda: _parquet(path)}
     else:
-        with arrays.sheets(kind, path, options) as sheets:
+        with array_tables.sheets(kind, path, options) as sheets:
             yield sheets
 
 

@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from tsbm.datasets.notices import listed
-from tsbm.datasets.tables.layout import HEAD_ROWS, TAIL_ROWS, Row, count_footer, find_layout, rows_to_keep
-from tsbm.datasets.tables.options import NoTableError, TableOptions, option
+from tsbm.datasets.tables.footers import TAIL_ROWS, count_footer, rows_to_keep
+from tsbm.datasets.tables.layout import Row, find_layout, head_rows
+from tsbm.datasets.tables.options import NoTableError, Settings, option
 from tsbm.datasets.tables.sheet import Sheet
 from tsbm.errors import TsbmError
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LETTERS = 1_048_576, 16_384, 32_767
 
 
-def sheets(data: bytes, path: Path, options: TableOptions) -> dict[str, Callable[[], Sheet]]:
+def sheets(data: bytes, path: Path, options: Settings) -> dict[str, Callable[[], Sheet]]:
     """By name, the sheet that `sheet` asks for, or else every visible one that holds numbers."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -34,16 +35,15 @@ def sheets(data: bytes, path: Path, options: TableOptions) -> dict[str, Callable
                     f"{path}: there is no sheet {options['sheet']!r}; choose from {listed(map(repr, names))}."
                 )
             names = [wanted]
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        grids = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except CalamineError as error:
         raise TsbmError(f"{path}: the workbook is damaged or has a password; save it again, or as CSV.") from error
     filled = {name: grid for name, grid in grids.items() if any(cell != "" for row in grid for cell in row)}
     # A sheet of notes has few numbers, if any.
-    counted = {
-        name: grid
-        for name, grid in filled.items()
-        if sum(any(isinstance(cell, int | float) for cell in row) for row in grid[:HEAD_ROWS]) > 3
-    }
+    counted = {name: grid for name, grid in filled.items() if sum(float in map(type, row) for row in grid) > 3}
     if not filled:
         raise NoTableError(f"{path}: every sheet is empty; save the workbook again, or give {option('sheet')}.")
     return {
@@ -56,10 +56,9 @@ def _texts(row: list[Any]) -> Row:
     return [f"{cell:.0f}" if isinstance(cell, float) and cell.is_integer() else str(cell).strip() for cell in row]
 
 
-def _sheet(grid: list[list[Any]], where: str, options: TableOptions) -> Sheet:
-    header = options.get("header")
-    head = [_texts(row) for row in grid[: HEAD_ROWS + (header if isinstance(header, int) else 0)]]
-    names_first = len(grid) > 1 and {*map(type, grid[0])} == {str} and all(grid[0]) and float in map(type, grid[1])
+def _sheet(grid: list[list[Any]], where: str, options: Settings) -> Sheet:
+    head = [_texts(row) for row in grid[: head_rows(options)]]
+    names_first = {*map(type, grid[0])} == {str} and any(float in map(type, row) for row in grid[1:50])
     layout = find_layout(head, where, options, names_first)
     body = grid[layout.start :]
     while body and not any(cell != "" for cell in body[-1]):
@@ -72,7 +71,7 @@ def _sheet(grid: list[list[Any]], where: str, options: TableOptions) -> Sheet:
     keep = rows_to_keep(cells.infer_objects(), lines, where, layout, options)
     cells = pd.DataFrame({place: _typed(column) for place, column in cells[keep].reset_index(drop=True).items()})
     # A workbook does not tell 1 from 1.0.
-    return Sheet(cells, layout.labels, where, lines[keep], integers=set(cells), units=layout.units)
+    return Sheet(cells, layout.labels, where, lines[keep], integers=set(cells), units=layout.units or [])
 
 
 def _typed(column: pd.Series) -> pd.Series:
@@ -118,15 +117,10 @@ def _storable(column: pd.Series) -> list[Any]:
         if known.dt.tz is not None or (known != known.dt.floor("ms")).any() or (known.dt.year <= 1900).any():
             column = column.map(str, na_action="ignore")
     cells = column.astype(object).where(column.notna(), None).tolist()
-    plain = (float, int, datetime.date, datetime.time, datetime.timedelta)
-    return [
-        cell
-        if cell is None
-        or (
-            isinstance(cell, plain)
-            and cell not in (np.inf, -np.inf)
-            and not (isinstance(cell, int) and abs(cell) >= 10**15)
-        )
-        else str(cell)
-        for cell in cells
-    ]
+    return [cell if _is_native(cell) else str(cell) for cell in cells]
+
+
+def _is_native(cell: Any) -> bool:
+    if isinstance(cell, int | float):
+        return abs(cell) < (10**15 if isinstance(cell, int) else np.inf)
+    return cell is None or isinstance(cell, datetime.date | datetime.time | datetime.timedelta)

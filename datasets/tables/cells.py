@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +53,8 @@ def marks_of(cell: str) -> str:
     found = _NUMBER.fullmatch(cell)
     if found is None:
         return ""
-    return "".join(mark for mark, spelling in _SPELT_WITH.items() if spelling.fullmatch(found["digits"]))
+    digits = re.sub(f"[{_GROUPING}]", "", found["digits"])
+    return "".join(mark for mark, spelling in _SPELT_WITH.items() if spelling.fullmatch(digits))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -80,8 +81,10 @@ def texts_of(cells: pd.Series) -> tuple[Any, list[str]]:
     return places, [str(int(c)) if isinstance(c, float) and c.is_integer() else str(c) for c in found.tolist()]
 
 
-def read_column(sheet: Sheet, place: int, missing: list[str], as_text: bool, decimal: str | None) -> Column:
-    """One column as floats. `decimal` is the mark that the user gave."""
+def read_column(
+    sheet: Sheet, place: int, missing: Sequence[str] = (), as_text: bool = False, decimal: str | None = None
+) -> Column:
+    """One column as floats. `missing` are the words for a gap, and `decimal` the mark, that the user gave."""
     cells = sheet.cells[place]
     if cells.dtype == object:
         cells = cells.infer_objects()
@@ -91,7 +94,7 @@ def read_column(sheet: Sheet, place: int, missing: list[str], as_text: bool, dec
     if kind in "biuf" and not as_text:
         values = cells.to_numpy(np.float64, copy=True, na_value=np.nan)
         if kind not in "iu" or not (np.abs(values) >= 2**53).any():  # Floats would round such identifiers.
-            whole = kind in "iu" or (place in sheet.integers and _is_whole(values))
+            whole = kind in "iu" or (place in sheet.integers and is_whole(values))
             return Column(values, "boolean" if kind == "b" else "integer" if whole else "real")
         as_text = True
     places, texts = texts_of(cells)
@@ -107,7 +110,7 @@ def read_column(sheet: Sheet, place: int, missing: list[str], as_text: bool, dec
     return Column(values, "text", tuple(words)) if words else Column(values, "real")
 
 
-def _is_whole(values: Floats) -> bool:
+def is_whole(values: Floats) -> bool:
     return np.array_equal(values, np.rint(values), equal_nan=True)
 
 
@@ -118,6 +121,8 @@ def _numbers(sheet: Sheet, place: int, places: Any, texts: list[str], decimal: s
     firsts, counts = firsts[seen >= 0], counts[seen >= 0]
     filled = np.array([text[-1:].isdigit() or not is_gap(text) for text in texts], bool)
     sample = [texts[at] for at in np.flatnonzero(filled)[:: max(len(texts) // 500, 1)]]
+    if not filled.any() and "none" in map(str.lower, texts):  # With no number beside it, this is a category.
+        return None
     if all(text.lower() in BOOLEANS for text, full in zip(texts, filled, strict=True) if full):
         values = np.array([*(BOOLEANS.get(text.lower(), np.nan) for text in texts), np.nan])[places]
         return Column(values, "boolean" if filled.any() else "real")
@@ -148,7 +153,7 @@ def _numbers(sheet: Sheet, place: int, places: Any, texts: list[str], decimal: s
                 f"name it in {option('missing')}, or name the column in {option('text')}.",
                 firsts[at],
             )
-    whole = _is_whole(numbers) and not any((mark or ".") in text for text in sample)
+    whole = is_whole(numbers) and not any((mark or ".") in text for text in sample)
     dropped = Counter({texts[at]: int(counts[at]) for at in odd})
     return Column(numbers[places], "integer" if whole else "real", dropped=dropped)
 

@@ -1,8 +1,16 @@
 """Numbers that stand for "no value", such as -9999. The same number is data where it lies among its like."""
 
+from collections import Counter
+from contextlib import suppress
+
 import numpy as np
 
+from tsbm.datasets.formats.text import quoted
+from tsbm.datasets.notices import listed
 from tsbm.datasets.rotations import Floats
+from tsbm.datasets.tables.cells import Column
+from tsbm.datasets.tables.options import Settings, option
+from tsbm.datasets.tables.sheet import Sheet
 
 _NINES = [sign * (10.0**digits - less) for sign in (-1, 1) for digits in range(3, 10) for less in (1, 0.1, 0.01, 0.001)]
 _CODES = np.array(
@@ -14,13 +22,61 @@ _FILLS = np.array([1e20, 1e30, 1e35, 1e36, 9.96921e36, 9.9e37, 9.91e37, 1e38, 3.
 _SURE = np.concatenate([_CODES, _FILLS, -_FILLS])
 
 
-def is_near(values: Floats | float, code: float) -> np.ndarray:
+def clear_codes(sheet: Sheet, columns: dict[str, Column], options: Settings) -> dict[str, list[float]]:
+    """Turn missing-value codes and infinities into gaps, and say so. Returns the codes by column."""
+    numbers = {name: column.values for name, column in columns.items() if column.kind in ("real", "integer")}
+    words: Counter[str] = Counter()
+    for name, values in numbers.items():
+        words += (columns[name].dropped or Counter()) + Counter(inf=int(np.isinf(values).sum()))
+        values[np.isinf(values)] = np.nan
+    if words:
+        sheet.notice(f"{words.total()} cell(s) among numbers became gaps: {listed(map(quoted, words))}.")
+    given = []
+    for text in options.get("missing", []):
+        with suppress(ValueError):
+            given.append(float(str(text).replace(",", ".")))
+    codes = _clear(numbers, dict.fromkeys(numbers, given))
+    if options.get("missing") == []:
+        return codes
+    sure, doubtful = _find(numbers)
+    if given:
+        doubtful = {name: sure.get(name, []) + doubtful.get(name, []) for name in sure | doubtful}
+    elif sure:
+        count = sum(int(np.isin(numbers[name], found).sum()) for name, found in sure.items())
+        codes = _clear(numbers, sure)
+        sheet.notice(
+            f"{_spelt(sure)} was taken for a missing-value code, and {count:,} cell(s) of {listed(sure, 5)} "
+            f"became gaps; if it is data, give {option('missing', 'none')}."
+        )
+    if doubtful:
+        sheet.notice(
+            f"{_spelt(doubtful)} in {listed(doubtful, 5)} may be a missing-value code, but was kept as data; "
+            f"if it marks gaps, name it in {option('missing')}."
+        )
+    return codes
+
+
+def _clear(numbers: dict[str, Floats], codes: dict[str, list[float]]) -> dict[str, list[float]]:
+    cleared: dict[str, list[float]] = {}
+    for name, found in codes.items():
+        for code in found:
+            if (cells := _is_near(numbers[name], code)).any():
+                numbers[name][cells] = np.nan
+                cleared.setdefault(name, []).append(code)
+    return cleared
+
+
+def _spelt(codes: dict[str, list[float]]) -> str:
+    return " and ".join(dict.fromkeys(f"{code:.10g}" for found in codes.values() for code in found))
+
+
+def _is_near(values: Floats | float, code: float) -> np.ndarray:
     """Equal, or as near as float32 can hold the code."""
     with np.errstate(over="ignore"):
         return np.asarray((values == code) | (values == float(np.float32(code))))
 
 
-def find_codes(columns: dict[str, Floats]) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
+def _find(columns: dict[str, Floats]) -> tuple[dict[str, list[float]], dict[str, list[float]]]:
     """By column: the values that are surely codes, and those that may be."""
     verdicts = {name: _judge(values) for name, values in columns.items()}
     settled = {value for verdict in verdicts.values() for value, sure in verdict.items() if sure}
@@ -51,7 +107,7 @@ def _judge(values: Floats) -> dict[float, bool]:
     for at in (*range(start), *range(stop, len(levels))):
         code = float(levels[at])
         gap = max(rest[0] - code, code - rest[-1])
-        if gap <= 5 * spacing:
+        if gap <= max(5 * spacing, abs(code) / 20):
             continue
         # Apart by more than the column's range, or far below a column that is hardly ever negative.
         far = gap > abs(code) / 2 and (gap > span or (code < 0 and rest[0] > code / 10))

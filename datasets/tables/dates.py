@@ -12,7 +12,7 @@ import pandas as pd
 from tsbm.datasets.formats.text import quoted
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.tables.cells import texts_of
-from tsbm.datasets.tables.options import TableOptions, option
+from tsbm.datasets.tables.options import Settings, option
 from tsbm.datasets.tables.sheet import Sheet
 
 _HOURS_EAST = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
@@ -26,10 +26,11 @@ _CLOCK = re.compile(
 _TRIPLE = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
+_YEAR = r"(?:\d{4}|\d\d)"
 _DATE = (
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)|\d{4}年\d\d?月\d\d?日"
-    rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*(?:\d{{4}}|\d\d)|{_MONTH}[-/ ]{_DAY}[-/, ]+(?:\d{{4}}|\d\d)|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
-    rf"|{_MONTH}[-/, ]+(?:\d{{4}}|\d\d)|\d{{4}}[-/ ]{_MONTH}|\d{{4}}[-/M]\d\d|\d\d?/\d{{4}}|\d{{4}}[- ]?Q[1-4]|Q[1-4][- ]\d{{4}})"
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?{_YEAR}|\d{{4}}年\d\d?月\d\d?日"
+    rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}|\d{{4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?"
+    rf"|{_MONTH}[-/, ]+{_YEAR}|\d{{4}}[-/M]\d\d|\d\d?/\d{{4}}|\d{{4}}[- ]?Q[1-4]|Q[1-4][- ]\d{{4}}"
 )
 _STAMP = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?({_DATE})\.?(?:(?:[T\s,_]+|\s(?:at|-)\s)(\d.*))?", re.I
@@ -49,6 +50,10 @@ class Clocks:
     seconds: Floats
     offsets: Floats
     form: str
+
+    @classmethod
+    def plain(cls, seconds: Any) -> "Clocks":
+        return cls(seconds, np.full(len(seconds), np.nan), "")
 
 
 def is_stamp(cell: str) -> bool:
@@ -95,7 +100,7 @@ def _clock_form(found: re.Match[str]) -> str:
     return (found["mark"] or ":").join(fields) + "".join(after)
 
 
-def read_stamps(sheet: Sheet, place: int, options: TableOptions, clocks: Clocks | None = None) -> tuple[Any, str]:
+def read_stamps(sheet: Sheet, place: int, options: Settings, clocks: Clocks | None = None) -> tuple[Any, str]:
     """A column of text as a DatetimeIndex, NaT where a cell is no stamp, and the strftime format of its cells.
 
     `clocks` are the times of day from another column.
@@ -151,7 +156,7 @@ def _days(days: list[str], order: str) -> Any:
         if found := _TRIPLE.fullmatch(re.sub("[年月]", "-", day).removesuffix("日")):
             numbers = (found[1], found[3], found[4])
             year, row[1], row[2] = (int(numbers[at]) for at in _ORDERS["ymd" if len(found[1]) == 4 else order])
-            row[0] = year if year >= 100 else year + (1900 if year > 68 else 2000)
+            row[0] = year
         elif (quarter := re.search(r"Q([1-4])", day, re.I)) and (whole := re.search(r"\d{4}", day)):
             row[:] = int(whole[0]), 3 * int(quarter[1]) - 2, 1
         elif day:
@@ -159,7 +164,12 @@ def _days(days: list[str], order: str) -> Any:
                 short = re.fullmatch(r"([A-Za-z]+)\W+(\d\d)", day)
                 stamp = pd.Timestamp(f"1 {short[1]} {short[2]}" if short else re.sub(r"(?<=\d)M(?=\d)", "-", day))
                 row[:] = stamp.year, stamp.month, stamp.day
-    return from_parts(*parts.T)
+    return from_parts(whole_years(parts[:, 0]), parts[:, 1], parts[:, 2])
+
+
+def whole_years(years: Floats) -> Floats:
+    """Two digits stand for 1969 to 2068."""
+    return np.where(years < 100, years + np.where(years > 68, 1900, 2000), years)
 
 
 def from_parts(years: Any, months: Any, days: Any) -> Any:
@@ -212,11 +222,11 @@ def at_clocks(days: Any, clocks: Clocks | None) -> Any:
     """Stamps from dates and times of day. With offsets, they are in a zone that has those offsets, else in UTC."""
     if clocks is None:
         return days
-    wall = days.tz_localize(None) + _durations(np.where(clocks.seconds <= 86400, clocks.seconds, np.nan))
+    wall = days.tz_localize(None) + durations(np.where(clocks.seconds <= 86400, clocks.seconds, np.nan))
     offsets = np.unique(clocks.offsets[wall.notna() & ~np.isnan(clocks.offsets)])
     if not len(offsets):
         return wall.tz_localize(days.tz, ambiguous="NaT", nonexistent="NaT")
-    stamps = (wall - _durations(np.where(np.abs(clocks.offsets) < 86400, clocks.offsets, np.nan))).tz_localize("UTC")
+    stamps = (wall - durations(np.where(np.abs(clocks.offsets) < 86400, clocks.offsets, np.nan))).tz_localize("UTC")
     if len(offsets) == 1:
         return stamps.tz_convert(timezone(timedelta(seconds=offsets[0] if abs(offsets[0]) < 86400 else 0)))
     known = stamps.notna()
@@ -224,5 +234,5 @@ def at_clocks(days: Any, clocks: Clocks | None) -> Any:
     return stamps.tz_convert(next(fits, "UTC"))
 
 
-def _durations(seconds: Floats) -> Any:
+def durations(seconds: Floats) -> Any:
     return np.rint(seconds * 1e6).astype("m8[us]")

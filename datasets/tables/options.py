@@ -1,7 +1,7 @@
 """The options that settle what a table leaves ambiguous."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from tsbm.datasets.notices import listed
 from tsbm.errors import TsbmError
@@ -28,12 +28,13 @@ class TableOptions(TypedDict, total=False):
     keep_empty: bool | None
 
 
+Settings = Mapping[str, Any]  # The options once checked: those that were given, each in one spelling.
+
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "\\s+": " ", "comma": ",", "semicolon": ";"}
 _CHOICES = {"decimal": (".", ","), "repeats": ("first", "last", "mean"), "dayfirst": (True, False)}
 
 
-def checked(options: Mapping[str, Any]) -> TableOptions:
-    """The options that were given, each in one spelling."""
+def checked(options: Mapping[str, Any]) -> Settings:
     if unknown := options.keys() - TableOptions.__annotations__.keys():
         raise TsbmError(f"There is no option {listed(unknown)}; choose from {', '.join(TableOptions.__annotations__)}.")
     given = {name: value for name, value in options.items() if value is not None}
@@ -54,7 +55,7 @@ def checked(options: Mapping[str, Any]) -> TableOptions:
         value = given[name]
         items = list(value) if hasattr(value, "__iter__") and not isinstance(value, str) else [value]
         given[name] = [] if value is False or items == ["none"] else [str(item) for item in items]
-    return cast("TableOptions", given)
+    return given
 
 
 def option(name: str, value: object = None) -> str:

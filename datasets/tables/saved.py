@@ -9,9 +9,9 @@ import pandas as pd
 
 from tsbm.datasets.rotations import Floats
 from tsbm.datasets.table import Table
-from tsbm.datasets.tables.clocks import Clock
+from tsbm.datasets.tables.clock import Clock
 from tsbm.datasets.tables.sheet import Sheet
-from tsbm.datasets.tables.steps import Places
+from tsbm.datasets.tables.spacing import Places
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class Saved:
     values: Floats
 
     def restore(self, table: Table, new_rows: bool, as_typed: bool = False) -> pd.DataFrame:
-        """The sheet with the table's changes. With `as_typed`, the cells of a text file that did not change are text."""
+        """The sheet with the table's changes. With `as_typed`, a text file's unchanged cells are text."""
         sheet, count = self.sheet, len(self.frames)
         changed = (table.values != self.values) & ~(np.isnan(table.values) & np.isnan(self.values))
         added = np.setdiff1d(np.flatnonzero(changed.any(axis=1) & new_rows), self.frames)

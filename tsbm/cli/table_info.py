@@ -19,7 +19,14 @@ def blocks(tables: Sequence[Table]) -> list[tuple[str, Rows]]:
         rows: Rows = [("table", "label", "frames", "step", "columns", "missing")]
         for table in tables:
             shape = (len(table), _step(table), len(table.names))
-            rows.append((re.sub(r"^.*[/\\](?=[^/\\]*\.\w+(:|$))", "", table.source or "-"), table.label, *shape, _share(np.isnan(table.values))))
+            rows.append(
+                (
+                    re.sub(r"^.*[/\\](?=[^/\\]*\.\w+(:|$))", "", table.source or "-"),
+                    table.label,
+                    *shape,
+                    _share(np.isnan(table.values)),
+                )
+            )
         return [(f"{len(tables)} tables, {sum(map(len, tables))} frames", rows)]
     (table,) = tables
     columns: Rows = [("column", "type", "missing", "longest gap", "values")]
