@@ -21,6 +21,7 @@ def models(seed):
         "k-means": KMeans(COMPONENTS, n_init=10, random_state=seed),
         "mixture from random rows": ImplicitMixtureRBM(init="random", **shared),
         "mixture from k-means": ImplicitMixtureRBM(**shared),
+        "mixture from spectral clusters": ImplicitMixtureRBM(init="spectral", temperature=1, **shared),
     }
 
 

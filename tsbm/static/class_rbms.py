@@ -14,8 +14,8 @@ from tsbm.engine.tensors import Tensor, column_means, detach
 from tsbm.engine.weights import Weight, Weights
 from tsbm.static.by_class import ByClass, Objective
 from tsbm.static.classifier import cross_entropy
+from tsbm.static.components import mixture, mixture_weights, start_components
 from tsbm.static.fitting import Lesson, Stage
-from tsbm.static.mixture_rbm import mixture, mixture_weights, start_components
 from tsbm.static.negatives import divergence
 from tsbm.static.rows import Rows
 

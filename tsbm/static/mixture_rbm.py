@@ -1,6 +1,5 @@
 """The implicit mixture of RBMs (Nair and Hinton, 2008)."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -9,46 +8,19 @@ from numpy.typing import NDArray
 
 from tsbm.engine.estimator import RandomState, check_choice, check_number
 from tsbm.engine.mixture import Mixture, cluster_centres, cooled, nearest
-from tsbm.engine.program import evaluate
-from tsbm.engine.rbm import Dense, centred_rbm
 from tsbm.engine.settings import with_settings
-from tsbm.engine.tensors import Tensor, Variable, column_means, column_sums
+from tsbm.engine.tensors import Tensor, Variable, column_means
 from tsbm.engine.units import logits
-from tsbm.engine.weights import Weight, Weights, bias, prefixed
+from tsbm.engine.weights import Weight, Weights
 from tsbm.static.base import StaticModel
+from tsbm.static.class_rbms import ClassRBMs
 from tsbm.static.columns import Array
+from tsbm.static.components import mixture, mixture_weights, start_components
 from tsbm.static.fitting import Lesson, Stage
-from tsbm.static.layers import rbm_weights
 from tsbm.static.rows import Batch, Rows
 from tsbm.static.sampling import Source
 
-CLUSTERED_ROWS = 5000
-
-
-def mixture_weights(model: StaticModel, n_components: int, n_hidden: int) -> dict[str, Weight]:
-    layout = {"level": bias(n_components)} | model.sigma_weights(model.n_visible)
-    for k in range(n_components):
-        layout |= prefixed(f"{k}.", rbm_weights(model.coding_.means, model.coding_.base_bias, n_hidden))
-    return layout
-
-
-def mixture(model: StaticModel, w: Weights) -> Mixture:
-    parts = (w.part(f"{k}.") for k in range(w.level.cols))
-    return Mixture([centred_rbm(model.units(w), Dense(x.W), x.a, x.b, x.v_mean, x.h_mean) for x in parts], w.level)
-
-
-def start_components(model: StaticModel, w: Weights, rows: Rows, shares_of: Callable[[Batch], Tensor]) -> None:
-    """Start each component at the mean of its own rows, and all with about the same partition function."""
-    sums, counts = model.coding_.means[None], np.ones((1, 1))  # as if each had one row at the overall mean
-    for picks in np.array_split(np.arange(len(rows)), -(-len(rows) // rows.steps_in_a_block(1))):
-        shares = shares_of(batch := rows.take(picks).as_batch())
-        more, counted = evaluate(shares.T @ batch.v, column_sums(shares).T)
-        sums, counts = sums + more, counts + counted
-    for k, mean in enumerate(sums / counts):
-        w[f"{k}.v_mean"].value[:], w[f"{k}.a"].value[:] = mean, mean if model.has_real_visibles else logits(mean)
-    biases = [w[f"{k}.a"] for k in range(len(sums))]
-    log_z = np.ravel(evaluate(*(model.units(w).log_integral(a, 0 * a) for a in biases)))
-    w.level.value[:] = np.log(counts[:, 0]) - (log_z - log_z.mean())
+CLUSTERED_ROWS, NEIGHBOURS = 5000, 10
 
 
 @with_settings
@@ -58,7 +30,8 @@ class ImplicitMixtureRBM(StaticModel):
         p(k | v) = softmax((level_k - F_k(v)) / T)
 
     Each component starts at the mean of a k-means cluster or, with `init="random"`, of the rows nearest to a random
-    one. `T` falls from `temperature` to 1, so that none dies early. The weights of component 0 are named "0.W",
+    one. With `init="spectral"` it first learns a cluster of the graph of nearest neighbours, which suits images.
+    `T` falls from `temperature` to 1, so that none dies early. The weights of component 0 are named "0.W",
     "0.a" and so on. For a component to each known class, see `ClassRBMs`.
 
     >>> from sklearn.datasets import load_digits
@@ -70,14 +43,14 @@ class ImplicitMixtureRBM(StaticModel):
     n_hidden: int = 20
     n_components: int = 5
     temperature: float = 10.0
-    init: Literal["data", "random"] = "data"
+    init: Literal["data", "spectral", "random"] = "data"
 
     keeps_chains = False
 
     def check_settings(self) -> None:
         super().check_settings()
         check_number("temperature", self.temperature, least=1)
-        check_choice("init", self.init, ("data", "random"))
+        check_choice("init", self.init, ("data", "spectral", "random"))
 
     def layout(self) -> dict[str, Weight]:
         return mixture_weights(self, self.n_components, self.n_hidden)
@@ -96,10 +69,25 @@ class ImplicitMixtureRBM(StaticModel):
     def _start_from_clusters(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:
         some = rows.some(max(self.n_components, min(CLUSTERED_ROWS, 4 * rows.steps_in_a_block(1))), rng)
         points = some.arrays()["v"]
+        if self.init == "spectral" and len(points) > NEIGHBOURS * self.n_components:
+            self._start_from_graph(w, some, rng)
+            return
         if self.init == "random":
             points = rng.permutation(np.unique(points, axis=0))[: self.n_components]
         centres = Variable(cluster_centres(points, self.n_components, rng))
         start_components(self, w, some, lambda batch: nearest(batch.v, centres))
+
+    def _start_from_graph(self, w: Weights, rows: Rows, rng: np.random.Generator) -> None:
+        """A mean cannot describe such a cluster, so the components are trained on them as classes."""
+        from sklearn.cluster import SpectralClustering
+
+        graph = {"affinity": "nearest_neighbors", "n_neighbors": NEIGHBOURS, "random_state": int(rng.integers(2**31))}
+        clusters = SpectralClustering(self.n_components, **graph).fit_predict(rows.arrays()["v"])
+        own = ClassRBMs().get_params().keys() & self.get_params().keys()
+        model = ClassRBMs(**{name: getattr(self, name) for name in own}).set_params(random_state=rng)
+        labels = model._one_hot(clusters, range(self.n_components))
+        for name, value in model.learn(rows.labelled(labels)).weights_.items():
+            w[name].value[:] = value
 
     def learn(self, rows: Rows, unlabelled: Rows | None = None, partial: bool = False, goes_on: bool = False) -> Self:
         super().learn(rows, unlabelled, partial, goes_on)
