@@ -30,7 +30,6 @@ CLASSES = {
     "RBM": "tsbm.static.rbm",
     "ReplicatedSoftmax": "tsbm.static.replicated_softmax",
     "SemiRestrictedBM": "tsbm.static.semi_restricted",
-    "MarkerModel": "tsbm.series.markers",
     "MotionModel": "tsbm.motion.model",
     "SeriesModel": "tsbm.series.model",
 }
