@@ -42,6 +42,7 @@ class MarkerModel:
     poses: Floats
     sticks: Sticks
     dynamics: Dynamics
+    misses: Floats
     widening: Floats
     alarms: Alarms
     mover: Mover
@@ -84,7 +85,8 @@ class MarkerModel:
         start = {field: getattr(first, field) for field in ("names", "points", "fps", "label", "up")}
         start["metres_per_unit"] = None if clip.in_pixels else clip.metres_per_unit
         alarms = Alarms.fit(recordings, clips[0].fps, trial, once)
-        return cls(layout, fps, poses, Sticks.fit(poses), dynamics, trial.widening(once, random), alarms, mover, start)
+        misses, widening = trial.tried_on(once, random)
+        return cls(layout, fps, poses, Sticks.fit(poses), dynamics, misses, widening, alarms, mover, start)
 
     def fill(self, clip: Markers) -> Markers:
         """The clip with its gaps filled, and all that was seen unchanged."""
@@ -111,7 +113,7 @@ class MarkerModel:
             last = min(broken[broken >= stop].min(initial=len(points)), stop + round(_LONGEST_BLIND * fps))
             if stop - start <= _LONGEST_BLIND * fps and (start - first) + (last - stop) >= 2:
                 window = points[first:last, :count]
-                bridge = self.dynamics.bridge(window, start - first, stop - first, fps, fps / self.fps)
+                bridge = self.dynamics.bridge(window, start - first, stop - first, fps / self.fps, self.misses)
                 points[start:stop, :count] = self.sticks.restore(
                     bridge, window[start - first - 1 if first < start else stop - first]
                 )
@@ -174,11 +176,11 @@ class MarkerModel:
         onward = self.sticks.restore(self.dynamics.onward(made, start), start[-1])
         return clip.replace(points=self._at_rate_of(clip, start, onward, n_frames), source=None)
 
-    def rarities(self, clip: Markers) -> Floats:
-        """Minus the log of each sight's chance, `(frames, markers + 1)`: a clip's modelled markers, then its movement."""
+    def scores(self, clip: Markers) -> Floats:
+        """Anomaly scores, `(frames, markers + 1)`: of a clip's modelled markers, and then of its movement."""
         points = self.layout.points(clip)[:, : len(self.layout.names)]
-        rarities = self.alarms.rarities(points, clip.fps, self.poses, self.dynamics, clip.fps / self.fps)
-        return rarities[:, [*self.layout.order(self.layout.modelled(clip)), -1]]
+        scores = self.alarms.scores(points, clip.fps, self.poses, self.dynamics, clip.fps / self.fps)
+        return scores[:, [*self.layout.order(self.layout.modelled(clip)), -1]]
 
 
 PARTS = Alarms, BodyFrame, Components, Dynamics, Habits, Layout, MarkerModel, Mover, Rarity, Routes, Sticks

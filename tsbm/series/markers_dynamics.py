@@ -17,7 +17,6 @@ from tsbm.series.markers_features import N_TRAVEL, BodyFrame, Components
 # Which part of a seed's pose that the features cannot hold is left after each frame.
 _FADING = 0.93
 _CONTEXT = 30  # frames on each side of a gap
-_EVEN_SAY = 0.4  # seconds of gap at which the model and a spline count the same
 HELD_OUT = 0.3  # of each take, from a first model whose errors there set the width of forecasts and alarms
 RECIPE = {"n_hidden": 100, "history_noise": 0.15, "standardize": False, "validation_fraction": 0, "schedule": "cosine"}
 _REACH, _TRIALS = 30, 40
@@ -30,6 +29,19 @@ def phases(points: Floats, step: float, most: int = 4) -> list[Floats]:
     return [
         between(points, start - step * np.arange(int(start / step + 1e-6), -1, -1)) for start in starts[starts >= 0]
     ]
+
+
+def _spline_miss(points: Floats, start: int, stop: int) -> float:
+    """What a spline is likely to miss by in a gap, from gaps as long in the longer stretch beside it."""
+    side = max(points[:start], points[stop:], key=len)
+    length = min(stop - start, len(side) - 4)
+    if length < 2:
+        return np.inf
+    misses = []
+    for first in np.linspace(2, len(side) - length - 2, 4).astype(int):
+        known, hidden = np.r_[:first, first + length : len(side)], np.arange(first, first + length)
+        misses.append(np.linalg.norm(CubicSpline(known, side[known])(hidden) - side[hidden], axis=2).mean())
+    return float(np.mean(misses) * ((stop - start) / length) ** 2 + 1e-9)
 
 
 def train(model: Any, sequences: list[Floats], inputs: list[Floats] | None = None) -> Any:
@@ -76,18 +88,20 @@ class Dynamics:
         """The first frame of a take that a first model is tried on."""
         return int(max(round((1 - HELD_OUT) * len(take)), self.model.n_seed_frames + 1))
 
-    def widening(self, takes: Sequence[Floats], random: np.random.Generator) -> Floats:
-        """For each step ahead, the factor on the draws' spread that covers 90% of the errors in the takes' ends."""
+    def tried_on(self, takes: Sequence[Floats], random: np.random.Generator) -> tuple[Floats, Floats]:
+        """For each step ahead in the takes' ends: the mean miss, and the factor on the spread that covers 90%."""
         origins = [(take, at) for take in takes for at in range(self.unseen_from(take), len(take))]
-        misses = np.full((min(len(origins), _TRIALS), _REACH, takes[0][0].size), np.nan)
+        misses, spreads = np.full((2, min(len(origins), _TRIALS), _REACH, *takes[0][0].shape), np.nan)
         for row, number in enumerate(np.linspace(0, len(origins) - 1, len(misses)).astype(int)):
             take, at = origins[number]
             truth = take[at : at + _REACH]
             drawn = self.forecast(take[max(at - 2 * _REACH, 0) : at], len(truth), 32, random)
-            miss = np.abs(truth - drawn.mean(axis=0)) / (drawn.std(axis=0) + 1e-5)
-            misses[row, : len(truth)] = miss.reshape(len(truth), -1)
-        tried = np.flatnonzero(np.isfinite(misses[..., 0]).sum(axis=0) >= max(len(misses) // 3, 1))
-        return np.maximum([np.nanquantile(misses[:, step], 0.9) / 1.645 for step in tried] or [1.0], 0.5)
+            misses[row, : len(truth)], spreads[row, : len(truth)] = truth - drawn.mean(axis=0), drawn.std(axis=0)
+        tried = np.isfinite(misses[:, :, 0, 0]).sum(axis=0) >= max(len(misses) // 3, 1)
+        if not tried.any():
+            return np.ones(1), np.ones(1)
+        widths = np.nanquantile((np.abs(misses) / (spreads + 1e-5))[:, tried], 0.9, axis=(0, 2, 3)) / 1.645
+        return np.nanmean(np.linalg.norm(misses[:, tried], axis=3), axis=(0, 2)), np.maximum(widths, 0.5)
 
     def surprise(self, points: Floats) -> Floats:
         """How far each frame's features are from those expected. NaN for frames that have too short a past."""
@@ -96,8 +110,11 @@ class Dynamics:
         misses[: self.model.n_seed_frames + 1] = np.nan
         return np.asarray(misses)
 
-    def bridge(self, points: Floats, start: int, stop: int, fps: float, step: float) -> Floats:
-        """Frames `start:stop` of `points`, which has no other gap, from both sides. A model frame is `step` frames."""
+    def bridge(self, points: Floats, start: int, stop: int, step: float, misses: Floats) -> Floats:
+        """Frames `start:stop` of `points`, which has no other gap, from both sides. A model frame is `step` frames.
+
+        The model and a spline each count by how well they do: `misses` are the model's, for each step ahead.
+        """
         known = np.r_[:start, stop : len(points)]
         spline = CubicSpline(known, points[known])
         # The model's frames are spaced so as to fall on both edges of the gap.
@@ -121,5 +138,6 @@ class Dynamics:
         knots = np.concatenate([known, grid[unseen]])
         values = np.concatenate([points[known], self.frame.join(places, headings + turns, local)[unseen]])
         modelled = CubicSpline(np.sort(knots), values[np.argsort(knots)])(np.arange(start, stop))
-        say = 1 / (1 + (_EVEN_SAY * fps / (stop - start)) ** 2) if len(edges) == 2 else 1
+        miss = misses[min(count // 3, len(misses) - 1)]
+        say = 1 / (1 + (miss / _spline_miss(points, start, stop)) ** 2) if len(edges) == 2 else 1
         return np.asarray(say * modelled + (1 - say) * spline(np.arange(start, stop)))

@@ -59,9 +59,11 @@ class Habits:
     def oddness(self, points: Floats) -> Floats:
         """`(frames, markers)`, about 1 as a rule, and NaN in gaps."""
         apart = np.stack([np.linalg.norm(points[:, near] - points, axis=2) for near in self.neighbours.T], axis=2)
-        strains = np.sort(np.nan_to_num(np.abs(apart - self.lengths) / self.wobbles), axis=2)
-        # One strained distance may be the neighbour's fault. Two are this marker's.
-        own = strains[..., -min(2, strains.shape[2])]
+        strains = np.nan_to_num(np.abs(apart - self.lengths) / self.wobbles)
+        # One strained distance may be the neighbour's fault, and counts only in part. Two are this marker's.
+        own = np.sort(strains, axis=2)[..., -min(2, strains.shape[2])]
+        unexplained = np.where(own[:, self.neighbours] > np.maximum(own[..., None], 2), 0, strains)
+        own = np.maximum(own, np.sqrt(unexplained.max(axis=2)))
         leaps = np.nan_to_num(_leaps(points) / self.leaps)
         # A leap also bends the curve through the frames beside it, but less.
         around = np.pad(leaps, ((2, 2), (0, 0)))
@@ -100,15 +102,18 @@ class Alarms:
 
     @classmethod
     def fit(cls, recordings: Sequence[Floats], fps: float, trial: Dynamics, takes: Sequence[Floats]) -> "Alarms":
-        """How rare a sign is shows at the end of each recording, to habits and a `trial` model that have not seen it."""
+        """Signs are counted at the end of each recording, by habits and a `trial` model that have not seen it."""
         cuts = [int(np.quantile(np.flatnonzero(well_seen(points)), 1 - HELD_OUT)) + 1 for points in recordings]
         habits = Habits.fit([points[:cut] for points, cut in zip(recordings, cuts, strict=True)])
         odd = [habits.oddness(points)[cut:] for points, cut in zip(recordings, cuts, strict=True)]
         surprises = [trial.surprise(take)[trial.unseen_from(take) :] for take in takes]
         return cls(Habits.fit(recordings), fps, Rarity.fit(np.concatenate(odd)), Rarity.fit(np.concatenate(surprises)))
 
-    def rarities(self, points: Floats, fps: float, poses: Floats, dynamics: Dynamics, step: float) -> Floats:
-        """`(frames, markers + 1)`. The last is the movement's, with wrong markers put right first."""
+    def scores(self, points: Floats, fps: float, poses: Floats, dynamics: Dynamics, step: float) -> Floats:
+        """`(frames, markers + 1)`. The last is the movement's, with wrong markers put right first.
+
+        A frame's highest score exceeds `s` in a share `10 ** -s` of clean frames, or fewer.
+        """
         # A smooth path leaps more between frames that are further apart.
         habits = replace(self.habits, leaps=self.habits.leaps * max(self.fps / fps, 1) ** 3)
         markers = self.of_markers.of(habits.oddness(points))
@@ -119,4 +124,8 @@ class Alarms:
             surprises = dynamics.surprise(phases(mended[start:stop], step, 1)[0])
             back = np.rint((stop - 1 - np.arange(start, stop)) / step).astype(int)
             movement[start:stop] = surprises[::-1][back.clip(max=len(surprises) - 1)]
-        return np.column_stack([markers, self.of_movement.of(movement)])
+        rarities = np.column_stack([markers, self.of_movement.of(movement)])
+        # Half of the false alarms are the movement's to raise, and the markers share the rest.
+        rarities -= np.log([2 * markers.shape[1]] * markers.shape[1] + [2])
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.logaddexp(rarities, 0) / np.log(10))

@@ -112,7 +112,7 @@ class Components:
 
 @dataclass(frozen=True)
 class Sticks:
-    """`pairs` of markers that keep their distance, and the `lengths` `(sticks,)` and `slack` that they were seen with."""
+    """`pairs` of markers that keep their distance, with the `lengths` and `slack` seen in training."""
 
     pairs: NDArray[np.intp]
     lengths: Floats

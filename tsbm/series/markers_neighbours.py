@@ -25,7 +25,7 @@ _DRIFTS, _POSE_SHARES, _NOISE = (0.15, 0.6), (3, 100), 0.05
 
 
 def best_turns(shapes: Floats, reference: Floats, weights: Floats) -> Floats:
-    """The rotations `(frames, axes, axes)` that lay centred `(frames, markers, axes)` shapes on `reference` (Kabsch)."""
+    """Kabsch's rotations `(frames, axes, axes)`, which lay centred `(frames, markers, axes)` shapes on one."""
     left, _, right = np.linalg.svd((shapes * weights[..., None]).mT @ reference)
     left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
     return np.asarray(left @ right)
