@@ -76,8 +76,14 @@ def _waves(phase: Array, count: int) -> Array:
     return np.hstack([np.sin(angles), np.cos(angles)])
 
 
-def seasons_of(timeline: Timeline, cycles: Sequence[str], values: Array) -> list[int]:
-    """Up to two seasons in steps: those of the calendar, or else the strongest echo in the values."""
+def seasons_of(timeline: Timeline, cycles: Sequence[str], values: Array, asked: Any) -> list[int]:
+    """Seasons in steps: those `asked` for, else up to two of the calendar, else the strongest echo in the values."""
+    if asked is not None:
+        spans = asked if isinstance(asked, list | tuple) else [asked]
+        seasons = sorted({steps_in(span, timeline, "A season") for span in spans})
+        if unfit := [season for season in seasons if not 2 <= season <= len(values) / 2]:
+            raise TsbmError(f"A season of {unfit[0]} steps does not fit; give from 2 to half of {len(values)} rows.")
+        return seasons
     counts = [_CYCLES[name] / (timeline.seconds or 1) for name in cycles]
     whole = [round(count) for count in counts if abs(count - round(count)) < 0.2 and count <= _LONGEST_SEASON]
     return whole[:2] or _echo(values)

@@ -81,6 +81,15 @@ class Coding:
     def n_inputs(self) -> int:
         return int(self.input_moments.shape[1])
 
+    @property
+    def owners(self) -> Array:
+        """Each feature's place in `columns`."""
+        return for_each_feature(self.columns, range(len(self.columns)))
+
+    def cells(self, table: Table, name: str) -> Array:
+        """A column as the table numbers it, with NaN for gaps."""
+        return _values(table, name, list(table.categories.get(name, ())), self.codes)
+
     def values(self, table: Table) -> Array:
         """The modelled columns, (frames, columns), with text as places in each column's labels."""
         return np.column_stack([_values(table, col.name, col.labels, self.codes) for col in self.columns])

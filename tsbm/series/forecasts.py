@@ -86,7 +86,7 @@ class Forecast:
 
 
 class Forecasts(dict[Any, Forecast]):
-    """A `Forecast` for each of several series, by name. Summaries are one below another, the name first in the index."""
+    """A `Forecast` for each of several series, by name. Summaries are stacked, the name first in the index."""
 
     def __init__(self, forecasts: dict[Any, Forecast], group: Hashable = "series") -> None:
         super().__init__(forecasts)

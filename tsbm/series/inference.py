@@ -40,10 +40,9 @@ def column_of(name: str, values: Array, labels: list[str], kind: str | None = No
     top, offset = float(levels[-1]), 0.1 * float(min(seen.std(), np.median(seen[seen > 0])))
     # A share that has touched 1 or 100 again and again stops there.
     high = top if top in (1, 100) and counts[-1] > 1 else np.inf
-    power = _power(values + offset)
-    return Amount(
-        name=name, kind=kind, power=power, offset=offset, top=top, low=0.0, high=high, whole=whole, declared=declared
-    )
+    # Bent no further than it was seen, or a first frost would pass for a huge fall.
+    bend = {"power": _power(values + offset), "offset": offset, "bottom": float(np.quantile(seen, 0.02)), "top": top}
+    return Amount(name=name, kind=kind, low=0.0, high=high, whole=whole, declared=declared, **bend)
 
 
 def _checked(name: str, kind: str, levels: Array, labels: list[str]) -> str:

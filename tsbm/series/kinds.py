@@ -67,10 +67,11 @@ class Constant(Column):
 
 @dataclass(frozen=True, kw_only=True)
 class Amount(Column):
-    """A real or non-negative number. A `power` below 1 takes out skew from 0 to `top`, and is straight beyond."""
+    """A number. A `power` below 1 takes out skew from `bottom` to `top`, and is straight beyond."""
 
     power: float = 1.0
     offset: float = 1.0
+    bottom: float = 0.0
     top: float = 1.0
     low: float = -np.inf
     high: float = np.inf
@@ -82,14 +83,14 @@ class Amount(Column):
     def encode(self, values: Array) -> Array:
         if self.power == 1:
             return values[:, None]
-        within = values.clip(0, self.top) / self.offset + 1
+        within = values.clip(self.bottom, self.top) / self.offset + 1
         beyond = values / self.offset + 1 - within
         return np.asarray(within**self.power + beyond * self.power * within ** (self.power - 1))[:, None]
 
     def decode(self, features: Array) -> Array:
         values = features[..., 0].astype(np.float64)
         if self.power != 1:
-            bent = values.clip(1, (self.top / self.offset + 1) ** self.power)
+            bent = values.clip(*(np.array([self.bottom, self.top]) / self.offset + 1) ** self.power)
             within = bent ** (1 / self.power)
             values = (within + (values - bent) / (self.power * within ** (self.power - 1)) - 1) * self.offset
         return np.asarray((np.rint(values) if self.whole else values).clip(self.low, self.high) + 0.0)

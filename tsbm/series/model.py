@@ -1,27 +1,26 @@
 """SeriesModel: tables in; forecasts, filled gaps and anomalies out."""
 
+import copy
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tsbm.datasets import Markers, Table
-from tsbm.datasets.notices import listed, logger
-from tsbm.engine.estimator import Estimator, RandomState, check_count, random_generator
+from tsbm.datasets.notices import listed
+from tsbm.engine.estimator import Estimator, RandomState, check_count, check_number, random_generator
 from tsbm.errors import TsbmError
-from tsbm.series import bridging, calendars, effects, futures, machine, parts
-from tsbm.series.coding import Coded, Coding, for_each_feature, split
-from tsbm.series.forecaster import REACH, Forecaster
+from tsbm.files import PathLike
+from tsbm.series import futures, machine, parts, repairs
+from tsbm.series.coding import Coding
 from tsbm.series.forecasts import Forecast, Forecasts
 from tsbm.series.markers import MarkerModel
-from tsbm.series.past import Array, Past
 from tsbm.series.sources import Source, for_each, parts_of
+from tsbm.series.tables import TableModel
 
 Names = Hashable | Sequence[Hashable] | None
 FEWEST_ROWS = 16
-_LOOKBACK, _SEASONS_BACK = 2000, 20
-_LONGEST_HORIZON, _MOST_VALUES = 20_000, 100_000_000
 
 
 class SeriesModel(Estimator):
@@ -66,16 +65,24 @@ class SeriesModel(Estimator):
         self.verbose = verbose
 
     @property
+    def tables(self) -> TableModel:
+        """What was learned of tables."""
+        self._check_fitted()
+        if self.markers_:
+            raise TsbmError("This model was trained on markers, and this needs one that was trained on a table.")
+        return self.tables_
+
+    @property
     def model_(self) -> Any:
-        return self.markers_.dynamics.model if self.markers_ else self.forecaster_.machine.model
+        return self.markers_.dynamics.model if self.markers_ else self.tables.forecaster.machine.model
 
     @property
     def kinds_(self) -> dict[str, str]:
-        return {column.name: column.kind for column in (*self.coding_.columns, *self.coding_.inputs)}
+        return {column.name: column.kind for column in (*self.tables.coding.columns, *self.tables.coding.inputs)}
 
     @property
     def seasons_(self) -> list[int]:
-        return self.forecaster_.guide.seasons
+        return self.tables.forecaster.guide.seasons
 
     def fit(self, data: Any) -> "SeriesModel":
         """Learn from a DataFrame, a Table, an array, Markers, or a list or Store of them. Gaps are welcome."""
@@ -97,22 +104,9 @@ class SeriesModel(Estimator):
         for table in tables:
             coding.check(table)
 
-        observed = [coding.encode(table).observed for table in tables]
-        known = [coding.known(table, table.index[:0]) for table in tables]
-        causes = [effects.regressors(own, coding.n_inputs) for own in known]
-        slopes = effects.fit_effects(observed, causes)
-        process = bridging.fit_process([x - own @ slopes for x, own in zip(observed, causes, strict=True)])
-        pasts = [
-            bridging.past_of(process, x, k, own @ slopes) for x, k, own in zip(observed, known, causes, strict=True)
-        ]
-        main = int(np.argmax([len(table) for table in tables]))
-        seasons = self._seasons(tables[main], coding.cycles, pasts[main].values)
-        wants_mean = for_each_feature(coding.columns, [column.wants_mean for column in coding.columns])
-        forecaster, *trials = Forecaster.fit(temporal, pasts, seasons, wants_mean)
-        said, came = (x.swapaxes(1, 2).reshape(-1, len(wants_mean)) for x in trials)
-
-        self.coding_, self.targets_ = coding.calibrated(said, came), targets or modelled
-        self.effects_, self.process_, self.forecaster_ = slopes, process, forecaster
+        places = [modelled.index(name) for name in targets or modelled]
+        self.tables_ = TableModel.fit(tables, coding, places, temporal, self.seasons)
+        self.targets_ = targets or modelled
         self.names_, self.group_ = list(tables[0].names), tables[0].group
         self.markers_: MarkerModel | None = None
         return self
@@ -167,10 +161,12 @@ class SeriesModel(Estimator):
         plans = iter([parts_of(future)[key] if several else future for key in parts_of(history)])
 
         def forecast_table(given: Any) -> Forecast | Forecasts:
-            source, plan = self._source(given), futures.by_series(next(plans), self.coding_, self.group_)
+            source, plan = self._source(given), futures.by_series(next(plans), self.tables.coding, self.group_)
             labels, made = source.labels(self.targets_), {}
             for name, table in source.table.split().items():
-                made[name] = self._forecast(table, horizon, plan.get(name, plan.get(None)), n_samples, random, labels)
+                made[name] = self.tables.forecast(
+                    table, horizon, plan.get(name, plan.get(None)), n_samples, random, labels
+                )
             return made.popitem()[1] if len(made) == 1 else Forecasts(made, source.table.group)
 
         return for_each(history, forecast_table)
@@ -182,63 +178,39 @@ class SeriesModel(Estimator):
         `attrs["filled"]` counts it by column.
         """
         self._check_fitted()
-        return for_each(data, self.markers_.fill if self.markers_ else self._fill)
+        return for_each(
+            data, self.markers_.fill if self.markers_ else lambda x: repairs.fill(self.tables, self._source(x))
+        )
 
-    def _forecast(
-        self, table: Table, horizon: Any, plan: Any, n_samples: int, random: np.random.Generator, labels: list[Hashable]
-    ) -> Forecast:
-        steps = calendars.steps_in(horizon, table.timeline, "horizon")
-        if steps > _LONGEST_HORIZON or steps * n_samples * self.coding_.moments.shape[1] > _MOST_VALUES:
-            raise TsbmError(
-                f"{n_samples:,} samples of {steps:,} steps are too many; ask for up to {_LONGEST_HORIZON:,} steps "
-                f"and {_MOST_VALUES:,} values in all."
-            )
-        table, inputs = futures.inputs_ahead(self.coding_, table, plan, steps)
-        table = table[-max(_LOOKBACK, _SEASONS_BACK * max(self.seasons_, default=0)) :]
-        later = table.timeline.future(steps + REACH)
-        coded, past = self._read(table, later, inputs)
-        paths = self.forecaster_.forecast(past, steps, n_samples, random)
-        own = zip(coded.each(paths.centre), coded.each(paths.samples), split(coded.columns, paths.ranks), strict=True)
-        features = dict(zip([column.name for column in coded.columns], own, strict=True))
-        columns = [coded.columns[at] for at in self._target_places]
-        samples = np.stack([column.draw(*features[column.name]) for column in columns], axis=2)
-        return Forecast(samples, later[:steps], labels, columns)
+    def anomaly_scores(self, data: Any) -> Any:
+        """Return a DataFrame with a score for each row and target, and NaN for gaps. High is unusual.
 
-    def _fill(self, given: Any) -> Any:
-        source = self._source(given)
-        table, places = source.table, self._target_places
-        values, missing = table.values.copy(), np.isnan(self.coding_.values(table))
-        likeliest = np.concatenate([self._likeliest(series) for series in table.split().values()])
-        counts = {}
-        for name, at in zip(self.targets_, places, strict=True):
-            if name in table.names:
-                values[missing[:, at], table.names.index(name)] = likeliest[missing[:, at], at]
-                counts[name] = int(missing[:, at].sum())
-        return source.with_values(values)
+        A row's highest score passes 3 in one clean row of a thousand or fewer, 4 in one of ten thousand, and so on.
+        """
+        return for_each(data, lambda given: repairs.scores(self.tables, self._source(given)))
 
-    def _likeliest(self, table: Table) -> Array:
-        """Every modelled column, (frames, columns), with its gaps filled."""
-        coded, past = self._read(table, table.index[:0])
-        return coded.decode(past.values if past.seen.all() else self.forecaster_.machine.imputed(past))
+    def anomalies(self, data: Any, false_alarm_rate: float = 0.001) -> Any:
+        """Return a DataFrame of events: spikes, stuck values, and stretches that do not fit their surroundings.
+
+        Each has its first and last time (`start`, `end`), its `column`, the `observed` and the `expected` value where
+        they differ most, and its `score`. Of clean rows, a share `false_alarm_rate` or less lies in an event.
+        """
+        check_number("false_alarm_rate", false_alarm_rate, least=1e-12, below=0.5)
+        threshold = -math.log10(false_alarm_rate)
+        return for_each(data, lambda given: repairs.events(self.tables, self._source(given), threshold))
+
+    def save(self, path: PathLike, force: bool = False) -> None:
+        """Write the fitted model to one HDF5 file for `tsbm.load`."""
+        plain = copy.copy(self)
+        plain.targets, plain.inputs = (_as_names(names) or None for names in (self.targets, self.inputs))
+        plain.seasons = self.seasons_ if self.seasons is not None and self._is_fitted() else self.seasons
+        Estimator.save(plain, path, force)
 
     def _source(self, given: Any) -> Source:
         self._check_fitted()
         if isinstance(given, Markers):
             raise TsbmError(f"{given.source or 'The clip'}: this model was trained on a table; train one on markers.")
         return Source.of(given, self.group_, self.names_)
-
-    def _read(self, table: Table, later: pd.Index, inputs: Array | None = None) -> tuple[Coded, Past]:
-        self.coding_.check(table)
-        coded, known = self.coding_.encode(table), self.coding_.known(table, later, inputs)
-        if np.isnan(coded.observed).all():
-            raise TsbmError(f"{table.source or 'The table'}: the modelled columns are all empty; give some values.")
-        effect = effects.regressors(known, self.coding_.n_inputs) @ self.effects_
-        return coded, bridging.past_of(self.process_, coded.observed, known, effect)
-
-    @property
-    def _target_places(self) -> list[int]:
-        names = [column.name for column in self.coding_.columns]
-        return [names.index(name) for name in self.targets_]
 
     def _chosen_columns(self, tables: Sequence[Table]) -> tuple[list[str], list[str], dict[str, str]]:
         if not isinstance(self.kinds, Mapping | None):
@@ -255,21 +227,12 @@ class SeriesModel(Estimator):
             raise TsbmError(f"{both[0]!r} is both a target and an input; name it as one of them.")
         return targets, inputs, kinds
 
-    def _seasons(self, table: Table, cycles: list[str], values: Array) -> list[int]:
-        if self.seasons is None:
-            return calendars.seasons_of(table.timeline, cycles, values)
-        spans = self.seasons if isinstance(self.seasons, list | tuple) else [self.seasons]
-        seasons = sorted({calendars.steps_in(span, table.timeline, "A season") for span in spans})
-        if unfit := [season for season in seasons if not 2 <= season <= len(table) / 2]:
-            raise TsbmError(f"A season of {unfit[0]} steps does not fit; give from 2 to half of {len(table)} rows.")
-        return seasons
-
     def _get_state(self) -> dict[str, Any]:
         return {name: parts.packed(value) for name, value in super()._get_state().items()}
 
     def _set_state(self, state: dict[str, Any]) -> None:
         super()._set_state({name: parts.unpacked(value) for name, value in state.items()})
-        if not self.markers_ and self.model_.n_features_in_ != sum(column.width for column in self.coding_.columns):
+        if not self.markers_ and self.model_.n_features_in_ != len(self.tables.coding.owners):
             raise ValueError("the temporal model does not fit the columns")
 
 

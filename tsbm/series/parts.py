@@ -4,15 +4,18 @@ from typing import Any
 
 from tsbm.series import kinds, markers
 from tsbm.series.coding import Coding
+from tsbm.series.detector import Detector
 from tsbm.series.forecaster import Forecaster
 from tsbm.series.guide import Guide
 from tsbm.series.machine import Machine
+from tsbm.series.relations import Relation
 from tsbm.series.situations import Situations
 from tsbm.series.spread import Spread
+from tsbm.series.tables import TableModel
 from tsbm.temporal.autoregression import Autoregression
 
 _KINDS = kinds.Amount, kinds.Angle, kinds.Choice, kinds.Constant, kinds.MostlyZero
-_LEARNERS = Autoregression, Coding, Forecaster, Guide, Machine, Situations, Spread
+_LEARNERS = Autoregression, Coding, Detector, Forecaster, Guide, Machine, Relation, Situations, Spread, TableModel
 _PARTS: dict[str, type] = {part.__name__: part for part in (*_KINDS, *_LEARNERS, *markers.PARTS)}
 
 

@@ -43,17 +43,22 @@ class Source:
         own = {str(label): label for label in getattr(self.given, "columns", ())}
         return [own.get(name, name) for name in names]
 
-    def with_values(self, values: Any) -> Any:
-        """What the user gave, with the cells in which these values differ from the table's changed."""
-        table = self.table.replace(values=values)
+    def with_table(self, table: Table) -> Any:
+        """What the user gave, with the cells changed in which this table differs from its own."""
         if isinstance(self.given, Table):
             return table
         if isinstance(self.given, np.ndarray):
-            return np.asarray(values).reshape(self.given.shape).astype(self.given.dtype)
+            return table.values.reshape(self.given.shape).astype(self.given.dtype)
         frame = table.as_saved(new_rows=False).set_axis(self.given.index)
         if isinstance(self.given, pd.Series):
             return frame.iloc[:, 0].rename(self.given.name)
         return frame.set_axis(self.given.columns, axis=1)
+
+    def times_of(self, series: Table) -> pd.Index:
+        """Each frame's time, or where there is none, the user's own label for its row."""
+        if isinstance(self.given, pd.DataFrame | pd.Series) and series.fps is None and len(series) == len(self.given):
+            return self.given.index[np.argsort(self.table.rows)]
+        return series.index
 
     def by_row(self, values: Any, names: list[str]) -> pd.DataFrame:
         """A value for each frame and name, on the rows that the user gave."""

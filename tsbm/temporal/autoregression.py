@@ -107,6 +107,12 @@ class Autoregression:
         factor, back = cholesky_banded(band, overwrite_ab=True, lower=True, check_finite=False), np.argsort(ranks)
         return lambda slope: np.asarray(cho_solve_banded((factor, True), slope[ranks], check_finite=False)[back])
 
+    def own_links(self) -> Reals:
+        """The energy's Hessian between a feature and its own past, (lags, features). The last lag is all zeros."""
+        taps = self._taps()
+        links = [(taps[: len(taps) - lag] * taps[lag:]).sum(axis=(0, 2)) for lag in range(len(taps) + 1)]
+        return np.reshape(links, (len(links), -1))
+
     def _taps(self) -> Reals:
         """The matrices by which each earlier frame enters a surprise, (lags, groups, size, size)."""
         n_groups, _, size = self.mean.shape

@@ -1,0 +1,134 @@
+"""Turns signs of trouble into scores: minus the logarithm of how often clean data looks as bad."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from tsbm.series.bridging import bridged, fit_process
+from tsbm.series.evidence import Sign, misfits, standstills, usual_steps
+from tsbm.series.past import Array, Past, some_rows
+from tsbm.temporal.autoregression import Autoregression
+
+_N_FOLDS, _STRETCH, _MOST_STRETCHES = 3, 2000, 12
+_RARITIES = np.linspace(0, 2.5, 26)  # powers of ten, as every rarity here
+_FEWEST_BEYOND = 5  # clean cases, past which a tail is extrapolated
+_CHANCE_STANDSTILLS = 1.2 + 0.35 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
+_GLARING, _ROUNDS, _BERTH = 2.7, 2, 3
+_ECHO = 1.5  # the most that a window scores if a better one overlaps it
+_MARGIN = 0.5  # Later data is seldom as tame as the training data.
+
+
+@dataclass(frozen=True)
+class Detector:
+    steps: Array
+    tails: Array  # (two standstills and the misfits, features, rarities): the log size at each rarity
+    alarms: Array  # (2, knots): a frame's highest rarity, and how rare that is in turn
+
+    @classmethod
+    def fit(cls, pasts: Sequence[Past]) -> "Detector":
+        """Learn what clean data looks like to processes that were fitted to other stretches."""
+        stretches, trials = _stretches(pasts), []
+        steps = usual_steps(np.concatenate([past.values for past in stretches]))
+        for fold in range(_N_FOLDS):
+            others = [past for number, past in enumerate(stretches) if number % _N_FOLDS != fold]
+            process = fit_process([np.where(past.seen, past.unexplained, np.nan) for past in others])
+            trials += [(process, past) for past in stretches[fold::_N_FOLDS]]
+        found = [
+            [*standstills(past.values, past.seen, steps), *(x.sizes for x in misfits(own, past.unexplained, past.seen))]
+            for own, past in trials
+        ]
+        seen, sizes = np.concatenate([past.seen for _, past in trials]), np.concatenate(found, axis=1)
+        tails = [[_tail(np.log1p(x[own])) for x, own in zip(size.T, seen.T, strict=True)] for size in sizes]
+        tails[:2] = np.maximum(tails[:2], _CHANCE_STANDSTILLS).tolist()
+        detector = cls(steps, np.array(tails), np.zeros((2, 0)))
+        return replace(detector, alarms=_alarms([detector._rarities(*trial).max(axis=1) for trial in trials]))
+
+    @property
+    def unheard_of(self) -> float:
+        """The score of a value that never occurred in training, such as a new category."""
+        return float(self.alarms[1, -1] + 2)
+
+    def scores(self, process: Autoregression, past: Past) -> Array:
+        """(frames, features). A frame's highest score exceeds `s` in a share `10 ** -s` of clean frames, or fewer."""
+        return _onward(self._rarities(process, past), *self.alarms, slope=1.0)
+
+    def _rarities(self, process: Autoregression, past: Past) -> Array:
+        """For each cell, the rarest sign that covers it.
+
+        What is glaring is set aside and the rest judged again, or it would tell on its neighbours in time and column.
+        """
+        stills = standstills(past.values, past.seen, self.steps)
+        found = np.maximum(*(self._rarity(number, sizes) for number, sizes in enumerate(stills)))
+        aside, values = (found > _GLARING) | (np.maximum(*stills) >= 8), past.unexplained
+        for last in [False] * _ROUNDS + [True]:
+            seen = past.seen & ~aside
+            signs = misfits(process, bridged(process, np.where(seen, values, np.nan)) if aside.any() else values, seen)
+            rarities = [self._rarity(number, sign.sizes) for number, sign in enumerate(signs, len(stills))]
+            for sign, rarity in zip(signs, rarities, strict=True):
+                covering = maximum_filter1d(rarity, sign.length, axis=0, origin=(sign.length - 1) // 2)
+                found = np.maximum(found, _ECHO * np.tanh(covering / 2))
+            glaring = [] if last else list(_best_windows(signs, rarities, _GLARING, across=True))
+            for rows, feature, rarity in glaring or _best_windows(signs, rarities, 1.0, across=False):
+                found[rows, feature] = np.maximum(found[rows, feature], rarity)
+                aside[rows, feature] = True
+            if not glaring:
+                break
+        return np.asarray(found * past.seen)
+
+    def _rarity(self, number: int, sizes: Array) -> Array:
+        pairs = zip(np.log1p(sizes.T), self.tails[number], strict=True)
+        found = [_onward(x, tail, _RARITIES, slope=1 / max(tail[-1] - tail[-11], 0.25)) for x, tail in pairs]
+        return np.asarray(np.transpose(found) * (sizes > 0))
+
+
+def _best_windows(
+    signs: Sequence[Sign], rarities: Sequence[Array], least: float, across: bool
+) -> Iterator[tuple[slice, int, float]]:
+    """Yield the windows that explain most, none overlapping another of its feature, or `across` all features."""
+    windows = []
+    for sign, rarity in zip(signs, rarities, strict=True):
+        peaks = (sign.gains == maximum_filter1d(sign.gains, max(sign.length, 3), axis=0)) & (rarity > least)
+        # A longer window has more freedom, and must gain more.
+        worth = sign.gains[peaks] * (1 - 0.03 * np.log(sign.length))
+        windows += [(*own, sign.length) for own in zip(worth, *np.nonzero(peaks), rarity[peaks], strict=True)]
+    taken = np.zeros(signs[0].gains.shape, bool)
+    for _, start, feature, rarity_of_window, length in sorted(windows, reverse=True):
+        if not taken[start : start + length, feature].any():
+            berth = _BERTH if across else 0
+            taken[max(start - berth, 0) : start + length + berth, slice(None) if across else feature] = True
+            yield slice(start, start + length), feature, rarity_of_window
+
+
+def _stretches(pasts: Sequence[Past]) -> list[Past]:
+    n_parts = [
+        max(len(past) // _STRETCH, _N_FOLDS if len(pasts) < _N_FOLDS or len(past) > 300 else 1) for past in pasts
+    ]
+    stretches = []
+    for past, count, picked in zip(pasts, n_parts, some_rows(n_parts, max(_MOST_STRETCHES, len(pasts))), strict=True):
+        for span in (slice(at * len(past) // count, (at + 1) * len(past) // count) for at in picked):
+            stretches.append(Past(past.values[span], past.seen[span], past.known[span], past.effect[span]))
+    return stretches
+
+
+def _tail(sizes: Array) -> Array:
+    """The size at each rarity, rising strictly, and going on evenly where the cases run out."""
+    if not len(sizes):
+        return _RARITIES + 1
+    shown = max(np.log10(len(sizes) / _FEWEST_BEYOND), 0.3)
+    quantiles = np.quantile(sizes, 1 - 10 ** -np.minimum(_RARITIES, shown))
+    return np.asarray(quantiles + 0.5 * (_RARITIES - shown).clip(0) + 1e-6 * (_RARITIES - _RARITIES[-1]))
+
+
+def _alarms(highest: Sequence[Array]) -> Array:
+    """From each stretch's highest rarities by frame. The most restless third sets the bar."""
+    rarities = np.linspace(0, np.log10(sum(map(len, highest))), 40)
+    thirds = np.array_split(np.concatenate(highest), _N_FOLDS)
+    sizes = np.max([np.quantile(own, 1 - 10**-rarities) for own in thirds], axis=0) + 0.01 * rarities + 1e-3
+    return np.array([[0, *sizes], [0, *(0.05 + rarities - _MARGIN * rarities.clip(max=1))]])
+
+
+def _onward(x: Array, knots: Array, values: Array, slope: float) -> Array:
+    """Interpolate, and go on at `slope` past the last knot."""
+    return np.asarray(np.interp(x, knots, values) + slope * (x - knots[-1]).clip(0))
