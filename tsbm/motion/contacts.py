@@ -41,12 +41,15 @@ def soles(limbs: Limbs, turns: Array, moves: Array) -> Array:
 
 
 class Touch:
-    """Tells contacts from `soles` at `fps`, a block at a time. Captured steps are `crisp`, unlike a model's."""
+    """Tells contacts from `soles` at `fps`, a block at a time.
 
-    def __init__(self, limbs: Limbs, fps: float, crisp: bool = False) -> None:
-        self._size, self._fps, self._margin = limbs.size, float(fps), _SURELY_UP / (1 + crisp)
+    `leeway` scales the speed at which a sole may still be down: 1 suits a model's steps, and truer ones need less.
+    """
+
+    def __init__(self, limbs: Limbs, fps: float, leeway: float = 1.0) -> None:
+        self._size, self._fps, self._margin = limbs.size, float(fps), _SURELY_UP * leeway
         # The frame before, and how fast the slowest foot usually slips.
-        self._last, self._slip = np.zeros((0, 3, 3)), np.full(1, 0.1 * limbs.size)
+        self._last, self._slip = np.zeros((0, 3, 3)), np.full(1, 0.1 * limbs.size * leeway)
 
     def weights(self, points: Array, travel: Array, speeds: Array) -> Array:
         """`(frames, legs)` weights from 0 to 1, for the step that ends at each frame. Heights are above the floor.

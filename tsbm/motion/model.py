@@ -11,11 +11,11 @@ from tsbm.datasets import Motion, Skeleton
 from tsbm.engine.estimator import RandomState, check_number, random_generator
 from tsbm.errors import TsbmError
 from tsbm.motion import recipes, timeline, tuning
-from tsbm.motion.cleaning import sole_floor
 from tsbm.motion.contacts import belt_speed
 from tsbm.motion.cues import Cues
 from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Poser
 from tsbm.motion.floor import floor_height
+from tsbm.motion.footfalls import sole_floor
 from tsbm.motion.gaits import Gaits, passages, split_by_pace
 from tsbm.motion.legs import Legs, Limbs
 from tsbm.motion.measures import Yardstick

@@ -7,10 +7,10 @@ import numpy as np
 
 from tsbm.datasets import Motion
 from tsbm.errors import TsbmError
-from tsbm.motion.cleaning import sole_floor
 from tsbm.motion.curves import Array, ease, frame_step
 from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Track
 from tsbm.motion.floor import floor_height
+from tsbm.motion.footfalls import sole_floor
 from tsbm.motion.gaits import Gaits, within
 from tsbm.motion.legs import Limbs
 from tsbm.motion.rig import name_of
