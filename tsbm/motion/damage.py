@@ -75,9 +75,9 @@ def _joints_of(clip: Motion, name: str) -> list[int]:
     """A joint's own name comes first, so that one called "leg*" or "LeftLeg" is not taken for more."""
     if name in clip.names:
         return [clip.names.index(name)]
-    parts, words = _parts(clip), " ".join(re.split(r"[\s_-]+", name.strip().lower()))
-    if parts.get(words):
-        return parts[words]
+    limbs, words = parts(clip), " ".join(re.split(r"[\s_-]+", name.strip().lower()))
+    if limbs.get(words):
+        return limbs[words]
     pattern = name.strip().removesuffix("+").lower()
     found = [
         at for at, own in enumerate(clip.names) if own.lower() == pattern or fnmatch.fnmatchcase(own.lower(), pattern)
@@ -85,7 +85,7 @@ def _joints_of(clip: Motion, name: str) -> list[int]:
     if not found:
         raise TsbmError(
             f"{name_of(clip, 'The clip')} has no joint or limb {name!r}; choose from "
-            f"{', '.join([*(part for part, joints in parts.items() if joints), *clip.names])}."
+            f"{', '.join([*(part for part, joints in limbs.items() if joints), *clip.names])}."
         )
     return [joint for top in found for joint in _below(clip, top)] if name.endswith("+") else found
 
@@ -94,7 +94,8 @@ def _below(clip: Motion, top: int) -> list[int]:
     return clip.body.joints(clip.body.branch(top))
 
 
-def _parts(clip: Motion) -> dict[str, list[int]]:
+def parts(clip: Motion) -> dict[str, list[int]]:
+    """The joints of each limb, such as "left leg", found from the rig's shape. One that it lacks has none."""
     ankles, sides = {foot[0] for foot in anatomy.feet(clip)}, anatomy.sides(clip)
     branches = {joint: _below(clip, joint) for joint in _below(clip, anatomy.travelling_joint(clip))}
     n_feet = {joint: len(ankles.intersection(branch)) for joint, branch in branches.items()}
@@ -102,10 +103,10 @@ def _parts(clip: Motion) -> dict[str, list[int]]:
     upper = [joint for joint in branches if legs and joint not in legs and not n_feet[joint]]
     paired = [joint for limb in clip.body.limbs for path in limb.paths for joint in _below(clip, path[0])]
     arms = [joint for joint in upper if sides[joint] and (joint in paired or not set(paired) & set(upper))]
-    parts = {"legs": legs, "arms": arms, "upper body": upper}
+    found = {"legs": legs, "arms": arms, "upper body": upper}
     for side, sign in ("left", -1), ("right", 1):
-        parts |= {f"{side} {limb}": [at for at in parts[limb + "s"] if sides[at] == sign] for limb in ("leg", "arm")}
-    return parts
+        found |= {f"{side} {limb}": [at for at in found[limb + "s"] if sides[at] == sign] for limb in ("leg", "arm")}
+    return found
 
 
 def dropouts(clip: Motion) -> Mask:

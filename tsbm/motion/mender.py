@@ -4,12 +4,13 @@ The generator would do worse. It is trained on a noisy past, to stay stable for 
 it leans on cues that nobody knows inside a gap.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from tsbm.motion import rhythm
+from tsbm.motion.couplings import Coupling, Departures
 from tsbm.motion.curves import Array, ease, running_mean
 from tsbm.motion.features import N_TRAVEL
 from tsbm.motion.gaits import Passage
@@ -28,17 +29,27 @@ _USUAL, _JITTER = 2.0, 0.05
 
 @dataclass(frozen=True)
 class Course:
-    """What motion would do if it held no surprises: `(frames, features)` rows, how far real ones stray, and phases."""
+    """What motion would do if it held no surprises: `(frames, features)` rows, how far real ones stray, and phases.
+
+    `postures` is the part of the rows that is the clip's own. `gaits` are `(frames, gaits)` weights, and `gaitless` is
+    1 where the motion is like none of them.
+    """
 
     rows: Array
     scales: Array
     phases: Array
     cadences: Array
+    postures: Array
+    gaits: Array
+    gaitless: Array
 
 
 @dataclass(frozen=True)
 class Mender:
-    """For each gait: the features' mean and spread, their cycle and scatter about it, and radians of phase a frame."""
+    """For each gait: the features' mean and spread, their cycle and scatter about it, and radians of phase a frame.
+
+    `reflection` is the matrix that mirrors a change in features, if the rig has two sides.
+    """
 
     fps: float
     means: Array
@@ -48,6 +59,8 @@ class Mender:
     cadences: Array
     resolution: Array
     model: Any = None
+    reflection: Array | None = None
+    couplings: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, gaits: list[list[Passage]], resolution: Array, fps: float) -> "Mender":
@@ -91,7 +104,27 @@ class Mender:
     def fill(self, rows: Array) -> Array:
         """`(frames, features)` with each NaN replaced."""
         course = self.course(rows)
-        return np.asarray(course.rows + course.scales * self.model.impute((rows - course.rows) / course.scales))
+        filled = course.rows + course.scales * self.model.impute((rows - course.rows) / course.scales)
+        missing, changes = np.isnan(rows), np.zeros(rows.shape)
+        views = self.views(filled, missing, course)
+        for limb in (Coupling(**arrays) for arrays in self.couplings.values()):
+            # A part of a limb is left alone where the whole has been changed.
+            if (absent := (missing & (changes == 0))[:, limb.columns].all(axis=1)).any():
+                changes[:, limb.columns] += limb.changes(views, absent, course.gaits, self.fps)
+        return np.asarray(filled + (1 - course.gaitless) * course.scales * changes)
+
+    def views(self, rows: Array, missing: Any, course: Course) -> list[Departures]:
+        """How the features depart from the cycle, posture and all; then the same in a mirror. A limp keeps its leg."""
+        departures = rows - course.rows + course.postures
+        own = Departures(departures / course.scales, missing, course.phases)
+        if self.reflection is None:
+            return [own]
+        # A walk's mirror image is half a cycle ahead, and a hop's is not.
+        swings = self.cycles[:, :: rhythm.N_HARMONICS]
+        alternates = (swings @ self.reflection * swings / self.resolution**2).sum(axis=(1, 2)) < 0
+        sources = (self.reflection * self.scatters.mean(axis=0)[:, None]) ** 2
+        guessed, phases = missing @ sources > sources.sum(axis=0) / 2, own.phases + np.pi * course.gaits @ alternates
+        return [own, Departures(departures @ self.reflection / course.scales, guessed, phases)]
 
     def denoise(self, rows: Array, noise: Array) -> Array:
         """The features behind rows with this `(features,)` noise. Values that are far out are then left out."""
@@ -126,12 +159,14 @@ class Mender:
         posture = smoothed(rows - usual, known * 1.0, tension=_POSTURE_SECONDS * self.fps, fade=0.2)
         # Where the motion is no known gait's, the frames nearby are a better guide than any mean.
         nearby = smoothed(rows - usual, known * 1.0, tension=_NEARBY_SECONDS * self.fps)
-        posture += ease(1.5 - 2.5 * vigours) * (nearby - posture)
+        gaitless = ease(1.5 - 2.5 * vigours)
+        posture += gaitless * (nearby - posture)
         # Features unlike any in training must not pass for strong evidence about the others.
         squares = running_mean(np.where(known, rows - usual - posture, 0) ** 2, _POSTURE_SECONDS * self.fps)
         strays = np.sqrt(np.maximum(squares / (running_mean(known, _POSTURE_SECONDS * self.fps) + 0.05) - noise**2, 0))
         scatters = np.sqrt(weights @ self.scatters * self.scatters.mean(axis=0))
-        return Course(usual + posture, np.maximum(scatters, strays / _USUAL), phases, cadences)
+        scales = np.maximum(scatters, strays / _USUAL)
+        return Course(usual + posture, scales, phases, cadences, posture, weights, gaitless)
 
     def _gaits(self, rows: Array, known: Any) -> Array:
         """`(frames, gaits)` weights: the likeliest gait around each frame, fading into the next across a gap."""
