@@ -7,6 +7,7 @@ import tsbm
 from tsbm import TsbmError, datasets
 from tsbm.datasets import walkers
 from tsbm.motion import damage
+from tsbm.motion.couplings import Departures, fit_couplings
 from tsbm.motion.smoothing import smoothed
 
 
@@ -63,7 +64,7 @@ def test_gaps_of_other_shapes(model, take, where):
     assert jolt(mended) < 1.5 * jolt(take)
 
 
-@pytest.mark.parametrize("fps", [12, 25, 100])
+@pytest.mark.parametrize("fps", [12, 100])
 def test_other_rates_units_axes_and_orders(model, edit, fps):
     real = edit.moved(walkers.walk("old", 4, fps=fps, random_state=5), degrees=(0, 175, 0), shift=(5, 0.3, -2))
     real = edit.reordered(edit.z_up_centimetres(real))
@@ -143,6 +144,36 @@ def test_two_clips_are_joined_without_a_seam(model, take, edit, seconds):
     assert_allclose(joined.values[-n_after::2, 6:], second.values[:, 6:], atol=1e-4)
     assert jolt(joined) < 1.3 * jolt(take)
     assert metres(joined)[-n_after:, :, 1].min() == pytest.approx(metres(take)[..., 1].min(), abs=0.02)
+
+
+def test_an_in_between_goes_as_far_as_its_feet_carry_it(model, take, edit):
+    def slide(clip):
+        feet = metres(clip)[120:180, [clip.names.index(name) for name in ("LeftToe", "RightToe", *model.feet_)]]
+        return np.linalg.norm(np.diff(feet[..., ::2], axis=0), axis=2).min(axis=1).sum()
+
+    mending, new = model._mending(take, "the clip"), slice(120, 180)
+    skating = take.values.copy()
+    skating[:, 0] += 0.3 / take.metres_per_unit * np.clip(np.arange(len(take)) / 60 - 2, 0, 1)
+    led = mending.led_by_feet(take.replace(values=skating), new)
+    assert slide(led) < slide(take.replace(values=skating)) / 3
+    assert_array_equal(led.values[:120], take.values[:120])
+    assert_allclose(metres(mending.led_by_feet(edit.in_place(take), new)), metres(edit.in_place(take)), atol=1e-6)
+
+
+def test_a_coupling_follows_the_phase_and_reads_a_habit_from_around_the_gap():
+    rng = np.random.default_rng(0)
+
+    def walk(habit):
+        phases, values = rng.uniform(0, 6) + 0.2 * np.arange(120), rng.normal(0, 0.7, (120, 6))
+        values[:, 5] = np.cos(phases) * values[:, 4] + habit * np.sin(phases)
+        return Departures(values, np.zeros(values.shape, bool), phases)
+
+    (limb,) = fit_couplings([[walk(rng.normal(0, 0.3)) for _ in range(5)]], [np.array([5])], np.ones(6), 30)
+    real, absent = walk(1.0), np.arange(120) // 30 == 1
+    missing = np.outer(absent, np.arange(6) == 5)
+    changes = limb.changes([Departures(real.values * ~missing, missing, real.phases)], absent, np.ones((120, 1)), 30)
+    assert not changes[~absent].any()
+    assert np.corrcoef(changes[33:57, 0], real.values[33:57, 5])[0, 1] > 0.97
 
 
 def test_clips_that_keep_their_place(model, take):

@@ -22,6 +22,8 @@ _HEADING = 2
 _PATH_SECONDS = 0.07
 # Planting sees this much on each side, and comes in over a tenth of it.
 _PLANTING_SECONDS = 1.5
+# A foot that is slower than this, in m/s, should be still. Its slip is evened out over this many seconds.
+_SLIPPING, _SLIP_SECONDS = 1.0, 0.08
 
 
 class Mending:
@@ -69,6 +71,25 @@ class Mending:
         bent: Array = frames + smoothed(errors, np.where(known, EXACT, 0.0), bend=reach, tension=1.5 * reach, fade=1)
         values = respelled(self.motion(track, bent), clip.values, missing)
         return clip.replace(values=np.where(missing, values, clip.values))
+
+    def led_by_feet(self, clip: Motion, new: slice) -> Motion:
+        """The clip with a path in the `new` frames on which the slowest foot stands. What follows moves along."""
+        rig, points = self.body.rig, self.body.positions(clip)
+        speeds = np.diff(points, axis=0, prepend=points[:1]) * clip.fps
+        feet, pace = speeds[:, np.concatenate(rig.feet)], np.linalg.norm(speeds[new, rig.hips, ::2], axis=1).mean()
+        change, weights = np.zeros((len(clip), 2)), np.full((len(clip), 1), EXACT)
+        for _ in range(3):
+            slips = feet + np.insert(change, 1, 0, axis=1)[:, None]
+            slip = slips[np.arange(len(clip)), np.linalg.norm(slips, axis=2).argmin(axis=1)]
+            weights[new, 0] = np.exp(-((np.linalg.norm(slip[new], axis=1) / _SLIPPING) ** 4))
+            change -= smoothed(slip[:, ::2] * (weights < EXACT), weights, bend=_SLIP_SECONDS * clip.fps, fade=1e-3)
+        # A figure on the spot stays there.
+        change *= min(pace / (np.linalg.norm(change[new], axis=1).mean() + 1e-9), 1)
+        track, values = self.track(clip), clip.values.copy()
+        track.frames[:, :2] += np.cumsum(change, axis=0) / clip.fps
+        places = np.s_[new.start :, clip.skeleton.position_layout[2]]
+        values[places] = self.motion(track, track.frames).values[places]
+        return clip.replace(values=values)
 
     def denoise(self, clip: Motion, strength: float) -> Motion:
         """The clip without `strength` times the noise that it seems to have."""

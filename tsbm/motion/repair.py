@@ -114,7 +114,10 @@ class Repairs(Estimator):
         label = first.label if first.label == second.label else None
         joined = Motion(first.skeleton, values, first.fps, label, first.up, first.metres_per_unit, gaps=True)
         joined, feet = self._filled(joined, np.isnan(values)), self.legs_.names(self.features_.rig)
-        return planted(joined, slice(len(first), len(first) + n_new), feet) if feet else joined
+        if not feet:
+            return joined
+        new = slice(len(first), len(first) + n_new)
+        return planted(joined if keep_place else mending.led_by_feet(joined, new), new, feet)
 
     def _arrival(self, place: Array, past: Array, future: Array, seconds: float) -> Array:
         """The (x, z, heading) to which the likeliest motion between these features leads from `place`."""
