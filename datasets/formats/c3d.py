@@ -85,7 +85,7 @@ def _parse(reader: _Points, size: int, path: Path, fps: float | None) -> Markers
         notice(path, f"the file ends after {room} of its {declared} frames.")
     raw = np.array([points for _, points, _ in reader.read_frames()])
     if overflowed:  # The last block is filled up with zeros.
-        raw = raw[: len(np.trim_zeros(raw.any(axis=(1, 2)), "b")) or len(raw)]
+        raw = raw[: np.flatnonzero(raw.any(axis=(1, 2))).max(initial=0) + 1]
     points = np.where(raw[..., 3:4] < 0, np.nan, raw[..., :3].astype(np.float64))
 
     names = (reader.texts("POINT:LABELS") + [""] * count)[:count]

@@ -24,7 +24,7 @@ def markers_from(
     if unique != names:
         renamed = (new for old, new in zip(names, unique, strict=True) if old != new)
         notice(path, f"markers share a name, so the later ones are called {listed(renamed)}.")
-    partial = np.isnan(points).any(axis=2) & ~np.isnan(points).all(axis=2)
+    partial = np.asarray(np.isnan(points).any(axis=2) & ~np.isnan(points).all(axis=2))
     if partial.any():
         whose = listed(name for name, own in zip(unique, partial.T, strict=True) if own.any())
         notice(path, f"{partial.sum()} points lack a coordinate, and are gaps: {whose}.")

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
+from sklearn.metrics import roc_auc_score
 
 import tsbm
 from tsbm import datasets
@@ -113,6 +114,29 @@ def test_forecast(model, other):
     steady = other.values[119] + np.arange(1, 31)[:, None] * (other.values[119] - other.values[118])
     assert np.abs(ahead.markers().values - truth).mean() < 0.5 * np.abs(steady - truth).mean()
     assert ((ahead.quantile(0.05) <= truth) & (truth <= ahead.quantile(0.95))).mean(axis=None) > 0.7
+
+
+def test_anomalies_name_the_marker_and_its_true_place(model, other):
+    points = other.positions()
+    points[40, 3, 0] += 0.05
+    points[80:100, 8] = points[79, 8]
+    points[130:140, [4, 9]] = points[130:140, [9, 4]]
+    wrong = (points != other.points).any(axis=2)
+    scores = model.anomaly_scores(other.replace(points=points))[list(other.names)].to_numpy()
+    assert roc_auc_score(wrong.ravel(), scores.ravel()) > 0.97
+    events = model.anomalies(other.replace(points=points))
+    spike = events.iloc[0]
+    assert set(events["column"]) >= {other.names[marker] for marker in (3, 4, 8, 9)}
+    assert (spike["start"], spike["axis"], spike["observed"]) == (40 / 60, "X", points[40, 3, 0])
+    assert spike["expected"] == pytest.approx(other.points[40, 3, 0], abs=0.005)
+    assert (model.anomaly_scores(other).max(axis=1) > 2).mean() <= 0.02
+
+
+def test_the_backtest_is_in_millimetres(model, other):
+    report = tsbm.series.evaluate(model, other, horizon=12, every=12)
+    errors = [np.abs(other.values[at : at + 12] - other.values[at - 1]).mean() for at in (144, 156, 168)]
+    assert report.loc["last value", "MAE"] == pytest.approx(1000 * np.mean(errors), rel=1e-3)
+    assert report.loc["model", "CRPS"] < 0.3 * report.loc["last value", "CRPS"]
 
 
 def test_a_saved_model_gives_the_same(model, other, tmp_path):

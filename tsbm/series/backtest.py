@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 from sklearn.base import clone
 
-from tsbm.datasets import Table
+from tsbm.datasets import Markers, Table
 from tsbm.datasets.notices import logger
 from tsbm.engine.estimator import check_number, random_generator
 from tsbm.errors import TsbmError
@@ -38,12 +38,18 @@ def evaluate(
     Returns the MAE of the median, the CRPS and the share of outcomes within the 90% interval, for the model and
     three baselines. Errors are in units of each column's deviation in the first `train_share` of the rows. If the
     model is unfitted, or was trained on the rest, a copy is fitted to that first part. Categories are not scored.
+    Errors of markers are in millimetres, or in pixels.
 
     >>> tsbm.series.evaluate(tsbm.SeriesModel(), frame, "24h").loc["model", "CRPS"]
     """
     check_number("train_share", train_share, least=0.05, below=1)
+    given = list(parts_of(data).values())
+    if any(isinstance(part, Markers) for part in given) or getattr(model, "markers_", None):
+        from tsbm.series import markers_backtest
+
+        return markers_backtest.evaluate(model, given, horizon, every, train_share, by_column)
     group = model.group_ if model._is_fitted() else model.group
-    tables = [table for part in parts_of(data).values() for table in Source.of(part, group).table.split().values()]
+    tables = [table for part in given for table in Source.of(part, group).table.split().values()]
     stops = [int(train_share * len(table)) for table in tables]
     steps = steps_in(horizon, tables[0].timeline, "horizon")
     stride = steps if every is None else steps_in(every, tables[0].timeline, "every")
@@ -71,6 +77,13 @@ def evaluate(
             results[name].append(measures)
         n_origins += len(origins)
     scored = [column.name for column in _scored(model)]
+    report = report_of(results, scored, by_column)
+    report.attrs = {"origins": n_origins, "horizon": steps, "columns": scored}
+    return report
+
+
+def report_of(results: dict[str, list[Array]], scored: list[str], by_column: bool) -> pd.DataFrame:
+    """The means of each contestant's measures over several series."""
     if by_column:
         means = {name: _mean(np.concatenate(own, axis=1), (1, 3)).T for name, own in results.items()}
         report = pd.concat({name: pd.DataFrame(own, scored, MEASURES) for name, own in means.items()})
@@ -78,8 +91,17 @@ def evaluate(
         report = pd.DataFrame(
             [_mean(np.concatenate(own, axis=1), (1, 2, 3)) for own in results.values()], list(results), MEASURES
         )
-    report.attrs = {"origins": n_origins, "horizon": steps, "columns": scored}
     return report
+
+
+def measures_of_draws(errors: Array) -> Array:
+    """The `MEASURES`, from the errors of draws along the first axis."""
+    low, median, high = np.quantile(errors, [0.05, 0.5, 0.95], axis=0, method="hazen")
+    return np.array([np.abs(median), crps(errors, np.zeros(1)), (low <= 1e-12) & (high >= -1e-12)])
+
+
+def measures_of_gaussians(errors: Array, deviations: Array) -> Array:
+    return np.array([np.abs(errors), gaussian_crps(errors, deviations), np.abs(errors) <= ndtri(0.95) * deviations])
 
 
 def crps(samples: Array, truth: Array) -> Array:
@@ -127,8 +149,7 @@ def _backtest(model: SeriesModel, table: Table, origins: Array, steps: int, wrap
         # Angles are put in order around the forecast, not around the outcome.
         drawn, middle = forecast.samples[..., places].swapaxes(1, 2), forecast.mean.iloc[:, places].to_numpy(float).T
         errors = on_unit_scale(drawn - middle) + on_unit_scale(middle - outcome)
-        low, median, high = np.quantile(errors, [0.05, 0.5, 0.95], axis=0, method="hazen")
-        measures.append([np.abs(median), crps(errors, np.zeros(1)), (low <= 1e-12) & (high >= -1e-12)])
+        measures.append(measures_of_draws(errors))
     found = {"model": np.array(measures).swapaxes(0, 1)}
 
     season = min(model.seasons_, default=None)
@@ -136,9 +157,7 @@ def _backtest(model: SeriesModel, table: Table, origins: Array, steps: int, wrap
         Baselines((values - mean) / scale, origins[0], steps, season).forecasts(origins).items()
     ):
         errors = on_unit_scale(means * scale[:, None] + mean[:, None] - truth)
-        found[name] = np.array(
-            [np.abs(errors), gaussian_crps(errors, deviations), np.abs(errors) <= ndtri(0.95) * deviations]
-        )
+        found[name] = measures_of_gaussians(errors, deviations)
     return {name: np.where(np.isnan(truth / scale[:, None]), np.nan, own) for name, own in found.items()}
 
 

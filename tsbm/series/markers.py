@@ -22,7 +22,7 @@ from tsbm.series.markers_dynamics import HELD_OUT, RECIPE, Dynamics, phases
 from tsbm.series.markers_faults import Alarms, Habits, Rarity
 from tsbm.series.markers_features import BodyFrame, Components, Sticks
 from tsbm.series.markers_forecasts import MarkerForecast
-from tsbm.series.markers_layout import Layout, name_of, well_seen
+from tsbm.series.markers_layout import Layout, complete, name_of, well_seen
 from tsbm.series.markers_routes import Mover, Routes
 from tsbm.series.past import run_lengths
 
@@ -90,13 +90,25 @@ class MarkerModel:
 
     def fill(self, clip: Markers) -> Markers:
         """The clip with its gaps filled, and all that was seen unchanged."""
-        points = self.layout.coordinates(self._filled(self.layout.points(clip), clip.fps), clip)
-        filled = clip.replace(points=np.where(np.isnan(clip.points), points, clip.points))
+        filled = clip.replace(points=self.rebuilt(clip))
+        if (counts := (clip.missing & ~filled.missing).sum(axis=0)).any():
+            each = listed((f"{count} of {name}" for name, count in zip(clip.names, counts, strict=True) if count), 5)
+            notice(name_of(clip), f"filled {counts.sum()} points: {each}.")
         if filled.missing.any():
             names = listed(dict.fromkeys(name for name, _, _ in filled.gaps()), 5)
             why = f"never seen, or lost with all their neighbours for over {_LONGEST_BLIND:g} s"
             notice(name_of(clip), f"{filled.missing.sum()} points stay gaps, being {why}: {names}.")
         return filled
+
+    def rebuilt(self, clip: Markers) -> Floats:
+        """The points of `fill`, without its notices."""
+        points = self.layout.coordinates(self._filled(self.layout.points(clip), clip.fps), clip)
+        return np.where(np.isnan(clip.points), points, clip.points)
+
+    def has_seen(self, clip: Markers) -> bool:
+        """Whether any of the clip's frames was trained on."""
+        points = self.layout.points(clip)[:, : len(self.layout.names)]
+        return bool(markers_neighbours.among(self.poses, points).any())
 
     def _filled(self, points: Floats, fps: float) -> Floats:
         count, missing = len(self.layout.names), np.isnan(points[..., 0])
@@ -108,7 +120,7 @@ class MarkerModel:
         wanted[:, count:] = inside[:, count:]
         points = markers_neighbours.fill(points, fps, poses, wanted & ~blind[:, None])
         for _, start, stop in clouds.runs(blind[:, None]):
-            (broken,) = np.nonzero(np.isnan(points[:, :count, 0]).any(axis=1))
+            (broken,) = np.nonzero(~complete(points[:, :count]))
             first = max(broken[broken < start].max(initial=-1) + 1, start - round(_LONGEST_BLIND * fps))
             last = min(broken[broken >= stop].min(initial=len(points)), stop + round(_LONGEST_BLIND * fps))
             if stop - start <= _LONGEST_BLIND * fps and (start - first) + (last - stop) >= 2:
@@ -125,7 +137,7 @@ class MarkerModel:
         """The clip's last moments, without gaps and at the model's rate."""
         count = len(self.layout.names)
         points = self._filled(self.layout.points(clip[-math.ceil(_RECENT * clip.fps) :])[:, :count], clip.fps)
-        points = points[np.flatnonzero(np.isnan(points).any(axis=(1, 2))).max(initial=-1) + 1 :]
+        points = points[np.flatnonzero(~complete(points)).max(initial=-1) + 1 :]
         step, needed = clip.fps / self.fps, max(self.dynamics.model.n_seed_frames, self.mover.model.n_seed_frames)
         if len(points) <= (needed - 1) * step:
             raise TsbmError(
@@ -149,7 +161,7 @@ class MarkerModel:
     def forecast(self, history: Markers, span: Any, n_samples: int, random: np.random.Generator) -> MarkerForecast:
         """Draws of the modelled markers, for a number of the history's frames or a duration."""
         history = self.layout.modelled(history)
-        horizon = steps_in(span, Timeline.counted(2).at_rate(history.fps), "horizon")
+        horizon = frames_in(span, history, "horizon")
         steps, seed = self._n_steps(history, horizon, n_samples), self._seed(history)
         drawn = self.dynamics.forecast(seed, steps, max(n_samples, 16), random)
         mean, tried = drawn.mean(axis=0), len(self.widening)
@@ -186,14 +198,19 @@ class MarkerModel:
 PARTS = Alarms, BodyFrame, Components, Dynamics, Habits, Layout, MarkerModel, Mover, Rarity, Routes, Sticks
 
 
+def frames_in(span: Any, clip: Markers, name: str) -> int:
+    """A count, or a duration such as "0.5s", in a clip's frames."""
+    return steps_in(span, Timeline.counted(2).at_rate(clip.fps), name)
+
+
 def _blind(points: Floats, fps: float) -> NDArray[np.bool_]:
     """The frames of stretches, longer than a glimpse, in which no marker is seen."""
-    return run_lengths(np.isnan(points).all(axis=(1, 2))[:, None])[:, 0] > _GLIMPSE * fps
+    return run_lengths(np.isnan(points[..., 0]).all(axis=1, keepdims=True))[:, 0] > _GLIMPSE * fps
 
 
 def _takes(points: Floats, fps: float, poses: Floats) -> list[Floats]:
     """The stretches in which most markers are seen, with the others filled in."""
     poor = run_lengths(~well_seen(points)[:, None]) > _GLIMPSE * fps
     filled = markers_neighbours.fill(points, fps, poses, np.repeat(~poor, points.shape[1], axis=1))
-    whole = np.isfinite(filled).all(axis=(1, 2))[:, None] & ~poor
+    whole = complete(filled)[:, None] & ~poor
     return [filled[start:stop] for _, start, stop in clouds.runs(whole)]

@@ -10,7 +10,7 @@ from tsbm.datasets import clouds
 from tsbm.datasets.rotations import Floats
 from tsbm.series import markers_neighbours
 from tsbm.series.markers_dynamics import HELD_OUT, Dynamics, phases
-from tsbm.series.markers_layout import well_seen
+from tsbm.series.markers_layout import complete, well_seen
 
 _NEIGHBOURS = 4
 _LEAST_WOBBLE, _LEAST_LEAP = 5e-4, 2e-4  # in sizes of the cloud: about what cameras resolve
@@ -54,16 +54,19 @@ class Habits:
         np.fill_diagonal(wobbles, np.nan)
         neighbours = np.argsort(wobbles + 0.01 * lengths, axis=1)[:, :_NEIGHBOURS]
         leaps = _usual(np.concatenate([_leaps(points) for points in recordings]), 0.9) + _LEAST_LEAP
-        return cls(neighbours, *(np.take_along_axis(each, neighbours, 1) for each in (lengths, wobbles)), leaps)
+        near = np.arange(len(neighbours))[:, None], neighbours
+        return cls(neighbours, lengths[near], wobbles[near], leaps)
 
     def oddness(self, points: Floats) -> Floats:
         """`(frames, markers)`, about 1 as a rule, and NaN in gaps."""
         apart = np.stack([np.linalg.norm(points[:, near] - points, axis=2) for near in self.neighbours.T], axis=2)
         strains = np.nan_to_num(np.abs(apart - self.lengths) / self.wobbles)
         # One strained distance may be the neighbour's fault, and counts only in part. Two are this marker's.
-        own = np.sort(strains, axis=2)[..., -min(2, strains.shape[2])]
-        unexplained = np.where(own[:, self.neighbours] > np.maximum(own[..., None], 2), 0, strains)
-        own = np.maximum(own, np.sqrt(unexplained.max(axis=2)))
+        second = -min(2, strains.shape[2])
+        own = np.sort(strains, axis=2)[..., second]
+        explained = own[:, self.neighbours] > np.maximum(1.5 * own[..., None], 2)
+        strains = np.sort(np.where(explained, 0, strains), axis=2)
+        own = np.maximum(strains[..., second], np.sqrt(strains[..., -1]))
         leaps = np.nan_to_num(_leaps(points) / self.leaps)
         # A leap also bends the curve through the frames beside it, but less.
         around = np.pad(leaps, ((2, 2), (0, 0)))
@@ -120,7 +123,7 @@ class Alarms:
         mended = np.where(markers[..., None] > _SURELY_WRONG, np.nan, points)
         mended = markers_neighbours.fill(mended, fps, poses, np.broadcast_to(well_seen(points)[:, None], markers.shape))
         movement = np.full(len(points), np.nan)
-        for _, start, stop in clouds.runs(np.isfinite(mended).all(axis=(1, 2))[:, None]):
+        for _, start, stop in clouds.runs(complete(mended)[:, None]):
             surprises = dynamics.surprise(phases(mended[start:stop], step, 1)[0])
             back = np.rint((stop - 1 - np.arange(start, stop)) / step).astype(int)
             movement[start:stop] = surprises[::-1][back.clip(max=len(surprises) - 1)]

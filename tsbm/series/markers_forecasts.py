@@ -1,5 +1,6 @@
 """A forecast of markers: a table of their coordinates, which is also a clip."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,9 @@ from tsbm.series.forecasts import Forecast
 from tsbm.series.kinds import Amount
 
 
-def coordinate_names(clip: Markers) -> list[str]:
+def coordinate_names(markers: Sequence[str]) -> list[str]:
     """A name such as "LTOE X" for each column of a clip's `values`."""
-    return [f"{name} {axis}" for name in clip.names for axis in "XYZ"]
+    return [f"{name} {axis}" for name in markers for axis in "XYZ"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +30,7 @@ class MarkerForecast(Forecast):
     @classmethod
     def after(cls, history: Markers, points: Floats) -> "MarkerForecast":
         """From `(samples, horizon, markers, 3)` points."""
-        names, seconds = coordinate_names(history), (len(history) + np.arange(points.shape[1])) / history.fps
+        names, seconds = coordinate_names(history.names), (len(history) + np.arange(points.shape[1])) / history.fps
         kinds = [Amount(name=name, kind="real") for name in names]
         samples = points.reshape(*points.shape[:2], -1)
         return cls(samples, pd.Index(seconds, name="time"), list(names), list(kinds), history[-1:])

@@ -26,6 +26,11 @@ def well_seen(points: Floats) -> NDArray[np.bool_]:
     return np.asarray(seen >= max(seen.max(initial=0) / 2, 1))
 
 
+def complete(points: Floats) -> NDArray[np.bool_]:
+    """The frames without a gap."""
+    return np.asarray(np.isfinite(points).all(axis=(1, 2)))
+
+
 def _keys(names: Sequence[str]) -> list[str]:
     """Names without the subject's, as in "Anna:LTOE", unless that tells two subjects apart."""
     bare = [name.rpartition(":")[2] for name in names]
@@ -104,3 +109,9 @@ class Layout:
         """The clip without the markers that the model does not know."""
         order = self.order(clip)
         return clip.select([name for name, at in zip(clip.names, order, strict=True) if at < len(self.names)])
+
+    def as_modelled(self, clip: Markers) -> Markers:
+        """The clip with the model's markers, by the model's names and in its order."""
+        order, points = self.order(clip), np.full((len(clip), len(self.names), 3), np.nan)
+        points[:, order[order < len(self.names)]] = clip.points[:, order < len(self.names)]
+        return self.modelled(clip).replace(names=self.names, points=points)

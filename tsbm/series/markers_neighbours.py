@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from tsbm.datasets import clouds
 from tsbm.datasets.rotations import Floats
 
-Flags, Indices = NDArray[np.bool_], NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 
 _CARRIERS, _NEAR, _MOST_WITNESSES = 5, 8, 48  # markers that make the frame, tell of the joint, and tell of the pose
 _ROWS_A_SIDE, _ROWS_ELSEWHERE, _LEAST_ROWS = 50, 110, 8
@@ -31,12 +32,18 @@ def best_turns(shapes: Floats, reference: Floats, weights: Floats) -> Floats:
     return np.asarray(left @ right)
 
 
+def among(poses: Floats, points: Floats) -> Flags:
+    """Which poses are frames of these very points, be some of their markers missing there."""
+    ours, theirs = (each[..., 0] + np.pi * each[..., 1] for each in (poses, points))
+    return np.asarray(np.isin(ours, theirs).sum(axis=1) > np.isfinite(ours).sum(axis=1) / 2)
+
+
 def fill(points: Floats, fps: float, poses: Floats, wanted: Flags) -> Floats:
     """`(frames, markers, axes)` points with the `wanted` `(frames, markers)` filled in, where anything tells of them.
 
     `poses` are frames of the same markers from elsewhere. Lengths are in sizes of the cloud.
     """
-    poses = poses[~np.isin(np.nansum(poses, axis=(1, 2)), np.nansum(points, axis=(1, 2)))]
+    poses = poses[~among(poses, points)]
     every = np.concatenate([points, poses])
     seen = np.isfinite(every[..., 0])
     known = seen.copy()
@@ -96,7 +103,7 @@ class _Gap:
 
     def estimate(self, ranked: Indices, looseness: Floats) -> Floats:
         helpers, rows = self._helpers(ranked)
-        guesses = []
+        guesses: list[tuple[float, Floats]] = []
         if len(helpers) >= self.every.shape[2]:
             guesses += self._carried(helpers, rows, looseness[helpers], turning=True)
         # Helpers in a line, or on several limbs, tell a turn badly.
@@ -111,7 +118,7 @@ class _Gap:
 
     def _helpers(self, ranked: Indices) -> tuple[Indices, Indices]:
         """The markers known through the gap, firmest first, and the rows in which all of them are known too."""
-        helpers, usable = [], np.ones(len(self.rows), bool)
+        helpers, usable = list[int](), np.ones(len(self.rows), bool)
         for helper in ranked[self.known[np.ix_(self.frames, ranked)].all(axis=0)][:_MOST_WITNESSES]:
             left = usable & self.known[self.rows, helper]
             # The looser a helper, the fewer rows it is worth.

@@ -101,7 +101,9 @@ class Mover:
     def fit(cls, takes: Sequence[Sequence[Floats]], random: np.random.Generator) -> "Mover":
         """`takes` holds the features of each take's phases."""
         series = [one for take in takes for one in take]
-        times = [1e7 * number + np.arange(-len(one), 0) for number, take in enumerate(takes) for one in take]
+        times = [
+            np.arange(len(one), dtype=np.float64) - len(one) + 1e7 * n for n, take in enumerate(takes) for one in take
+        ]
         copies = series * max(2000 // sum(map(len, series)), 1)
         cues = [one[:, CUE] + random.normal(0, _CUE_NOISE, one[:, CUE].shape) for one in copies]
         model = CRBM().set_params(**_CUED, learning_rate=_RATES, random_state=int(random.integers(2**31)))

@@ -12,7 +12,7 @@ from tsbm.datasets.notices import listed
 from tsbm.engine.estimator import Estimator, RandomState, check_count, check_number, random_generator
 from tsbm.errors import TsbmError
 from tsbm.files import PathLike
-from tsbm.series import futures, machine, parts, repairs
+from tsbm.series import futures, machine, markers_events, parts, repairs
 from tsbm.series.coding import Coding
 from tsbm.series.forecasts import Forecast, Forecasts
 from tsbm.series.markers import MarkerModel
@@ -187,6 +187,9 @@ class SeriesModel(Estimator):
 
         A row's highest score passes 3 in one clean row of a thousand or fewer, 4 in one of ten thousand, and so on.
         """
+        self._check_fitted()
+        if markers := self.markers_:
+            return for_each(data, lambda clip: markers_events.scores(markers, clip))
         return for_each(data, lambda given: repairs.scores(self.tables, self._source(given)))
 
     def anomalies(self, data: Any, false_alarm_rate: float = 0.001) -> Any:
@@ -197,6 +200,9 @@ class SeriesModel(Estimator):
         """
         check_number("false_alarm_rate", false_alarm_rate, least=1e-12, below=0.5)
         threshold = -math.log10(false_alarm_rate)
+        self._check_fitted()
+        if markers := self.markers_:
+            return for_each(data, lambda clip: markers_events.events(markers, clip, threshold))
         return for_each(data, lambda given: repairs.events(self.tables, self._source(given), threshold))
 
     def save(self, path: PathLike, force: bool = False) -> None:
