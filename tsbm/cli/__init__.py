@@ -15,16 +15,30 @@ from tsbm.cli.demo import demo
 from tsbm.cli.info import info
 from tsbm.cli.models import evaluate, generate, train
 from tsbm.cli.repairs import between, denoise, fill
+from tsbm.cli.series import anomalies, forecast
 from tsbm.errors import TsbmError
 
 app = App(
     name="tsbm",
-    help="Learn styles of movement from motion capture, and generate more. Start with: tsbm demo",
+    help="Learn motion capture or any time series: generate, forecast, fill gaps. Start with: tsbm demo",
     version=tsbm.__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
 )
-_COMMANDS: list[Callable[..., None]] = [demo, train, generate, evaluate, fill, denoise, between, view, convert, info]
+_COMMANDS: list[Callable[..., None]] = [
+    demo,
+    train,
+    generate,
+    forecast,
+    evaluate,
+    fill,
+    anomalies,
+    denoise,
+    between,
+    view,
+    convert,
+    info,
+]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tsbm.cli.inputs import AS_SAVED, Reading
+from tsbm.cli.series_inputs import summary
 from tsbm.cli.table_options import AS_INFERRED, TableReading
 
 if TYPE_CHECKING:
@@ -96,6 +97,8 @@ def _marker_clips(clips: Sequence["Markers"]) -> str:
 
 
 def _model(path: str, model: Any) -> str:
+    if hasattr(model, "targets_"):
+        return f"{path}\n{_table(summary(model))}"
     if not hasattr(model, "skeleton_"):
         return f"{path}\n{_table([('model', type(model).__name__), *model.get_params(deep=False).items()])}"
     settings = model.model_.get_params(deep=False)

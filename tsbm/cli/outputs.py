@@ -22,6 +22,7 @@ Force = Annotated[bool, Parameter(help="Let an output replace an input, or a fil
 BVH, FILMS = {".bvh": "BVH clip"}, {".gif": "GIF", ".mp4": "MP4"}
 MARKERS = {".c3d": "C3D file", ".trc": "TRC file", ".csv": "table of markers"}
 TABLES = dict.fromkeys((".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npy", ".npz"), "table")
+PICTURES = {".png": "PNG picture", ".svg": "SVG picture", ".pdf": "PDF picture"}
 MODEL, STORE = (dict.fromkeys((".h5", ".hdf5"), kind) for kind in ("model", "store"))
 
 
@@ -66,7 +67,11 @@ def kind_of(file: Path) -> str | None:
     from tsbm.engine.model_files import is_model_file
 
     with file.open("rb") as opened:
-        start = opened.read(8)
+        start, head = opened.read(8), opened.read(1000)
+    if start.startswith(b"\x89PNG") or (start.startswith(b"<?xml") and b"<svg" in head):
+        return PICTURES[".png" if start.startswith(b"\x89PNG") else ".svg"]
+    if start.startswith(b"%PDF"):  # Any other PDF is a document, which a chart must not replace.
+        return PICTURES[".pdf"] if b"/Creator (Matplotlib" in file.read_bytes() else None
     if start.startswith(b"GIF8") or start[4:] == b"ftyp":
         return "GIF" if start.startswith(b"GIF8") else "MP4"
     if datasets.is_store(file) or is_model_file(file):

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from tsbm.cli import outputs
-from tsbm.cli.inputs import files_read, read_model
+from tsbm.cli import outputs, series
+from tsbm.cli.inputs import Reading, files_read, read_model
 from tsbm.cli.outputs import Force, Outputs
+from tsbm.cli.series_inputs import AS_FOUND, Modelling, has_skeleton, refuse_options
+from tsbm.cli.table_options import AS_INFERRED, TableReading
 from tsbm.errors import TsbmError
 from tsbm.files import expand_home
 
@@ -43,7 +45,10 @@ class WholeFile:
     def read(self, path: str, gaps: bool = False) -> "Motion":
         from tsbm import datasets
 
-        return datasets.read(path, self.fps, self.up, self.units, self.asf, gaps)
+        clip = datasets.read(path, self.fps, self.up, self.units, self.asf, gaps)
+        if not isinstance(clip, datasets.Motion):
+            raise TsbmError(f"{path}: there is no skeleton here, and this needs one; give a BVH or AMC clip.")
+        return clip
 
 
 AS_SAVED = WholeFile()
@@ -51,7 +56,7 @@ AS_SAVED = WholeFile()
 
 def fill(
     model: str,
-    clip: str,
+    clip: str | None = None,
     /,
     *,
     output: Outputs,
@@ -61,21 +66,25 @@ def fill(
     dropouts: bool = False,
     force: Force = False,
     reading: WholeFile = AS_SAVED,
+    modelling: Modelling = AS_FOUND,
+    tables: TableReading = AS_INFERRED,
 ) -> None:
-    """Rebuild what is missing in a clip, from both sides of each gap. Other values stay as they are.
+    """Rebuild what is missing in a clip or a table, from both sides of each gap. Other values stay as they are.
 
     Values saved as nan are missing, and so is whatever the options name.
 
     Example: tsbm fill walker.h5 take.bvh --joints left-leg --seconds 2:3 -o mended.bvh
 
+    A table or markers need no model: tsbm fill data.csv -o filled.csv -o filled.png
+
     Parameters
     ----------
     model
-        A file from tsbm train.
+        A file from tsbm train, or a table or markers to train on and fill.
     clip
-        A BVH or AMC file.
+        A BVH or AMC file, markers or a table.
     output
-        A .bvh, .gif or .mp4 file. Repeat -o for several.
+        A file of the same kind, a film (.gif, .mp4), or of a table a picture (.png). Repeat -o for several.
     joints
         Names, patterns ('Left*'), a joint with all below it (Spine+), or left-leg, right-leg, legs,
         left-arm, right-arm, arms, upper-body. Without it, all joints in the spans.
@@ -86,6 +95,13 @@ def fill(
     dropouts
         Also rebuild joints that are frozen or zeroed for a while.
     """
+    if not has_skeleton([model]):
+        refuse_options("is for skeletons", joints=joints, seconds=seconds, frames=frames, dropouts=dropouts)
+        series.fill([model, *filter(None, [clip])], output, force, (Reading(**vars(reading)), tables, modelling))
+        return
+    refuse_options("is for tables", modelling, tables)
+    if clip is None:
+        raise TsbmError(f"{model}: a skeleton is filled by a model; give both, as in tsbm fill walker.h5 take.bvh.")
     import numpy as np
 
     from tsbm.motion import damage

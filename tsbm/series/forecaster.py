@@ -111,7 +111,7 @@ def _say(errors: Array, moves: Array, wants_mean: Array) -> Array:
         misses = np.nan_to_num(np.abs(errors[:, :, steps] - _SAYS[:, None, None, None] * moves[:, :, steps]))
         losses = (misses ** np.where(wants_mean, 2, 1)[:, None]).sum(axis=(1, 3))
         losses += np.square(_SAYS - _USUAL_SAY)[:, None] * 5 * (steps.stop - steps.start)
-        pooled = losses / losses.min(axis=0)
+        pooled = losses / (losses.min(axis=0) + 1)
         say[:, steps] = _SAYS[(pooled + np.median(pooled, axis=1, keepdims=True)).argmin(axis=0), None]
     return say
 

@@ -35,6 +35,11 @@ class Forecast:
         return {name: kind.labels for name, kind in zip(self.columns, self._kinds, strict=True) if kind.labels}
 
     @property
+    def unordered(self) -> list[Hashable]:
+        """The columns of categories."""
+        return [name for name, kind in zip(self.columns, self._kinds, strict=True) if is_unordered(kind)]
+
+    @property
     def mean(self) -> pd.DataFrame:
         """The mean, which for 0 and 1 is the chance of 1. Angles get their mean direction, categories the likeliest."""
         return self._frame([_mean(kind, draws) for kind, draws in self._each()])
@@ -60,9 +65,10 @@ class Forecast:
         """The chance of each value of a binary or categorical column, (horizon, values)."""
         choices = {str(name): pair for name, pair in zip(self.columns, self._each(), strict=True)}
         kind, draws = choices.get(str(column), (None, self.samples))
-        if not isinstance(kind, Choice):
+        if not isinstance(kind, Choice | Constant):
             raise TsbmError(f"{column!r} is no binary or categorical column of this forecast; use quantile or samples.")
-        return pd.DataFrame((draws[..., None] == kind.levels).mean(axis=0), self.index, spelt(kind, kind.levels))
+        levels = kind.levels if isinstance(kind, Choice) else np.array([kind.value])
+        return pd.DataFrame((draws[..., None] == levels).mean(axis=0), self.index, spelt(kind, levels))
 
     def to_frame(self, quantiles: Sequence[float] = USUAL_QUANTILES) -> pd.DataFrame:
         """Each column's mean under its own name, then its quantiles as `name_q05` and so on."""
