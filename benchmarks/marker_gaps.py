@@ -1,6 +1,6 @@
 """Marker gaps of half a second, filled by a model that was trained on the gappy file itself, beside a cubic spline.
 
-    TSBM_DATA=/path/to/data TSBM_FORMATS=/path/to/formats python benchmarks/marker_gaps.py [trials]
+    TSBM_DATA=/path/to/data TSBM_FORMATS=/path/to/formats python benchmarks/marker_gaps.py [trials [files]]
 
 Each trial cuts gaps at new places, trains with a new random state and fills. The kinds of gap are four markers, each
 at a time of its own; a marker with its five nearest neighbours; a third of the markers; and all of them. Errors are
@@ -65,10 +65,10 @@ def trial(clip, kind, random_state):
     return [1000 * clip.metres_per_unit * miss.mean() for miss in misses]
 
 
-def main(n_trials):
+def main(n_trials, files):
     logging.disable(logging.WARNING)
     print("| file | gap | tsbm | cubic spline | trials won |\n|---|---|---|---|---|")
-    for file in filter(Path.exists, FILES):
+    for file in filter(Path.exists, files):
         clip = datasets.read(file)
         clip = clip if isinstance(clip, datasets.Markers) else datasets.Markers.from_motion(clip)
         for kind in KINDS:
@@ -78,4 +78,4 @@ def main(n_trials):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 3, list(map(Path, sys.argv[2:])) or FILES)

@@ -101,6 +101,8 @@ class Dynamics:
         if not tried.any():
             return np.ones(1), np.ones(1)
         widths = np.nanquantile((np.abs(misses) / (spreads + 1e-5))[:, tried], 0.9, axis=(0, 2, 3)) / 1.645
+        # A few strides say little about how large the next errors may be.
+        widths *= 1 + 9 / (len(origins) + 15)
         return np.nanmean(np.linalg.norm(misses[:, tried], axis=3), axis=(0, 2)), np.maximum(widths, 0.5)
 
     def surprise(self, points: Floats) -> Floats:

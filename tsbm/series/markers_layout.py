@@ -62,7 +62,10 @@ class Layout:
         names = dict(zip(_keys(first.names), first.names, strict=True))
         names = {key: name for key, name in names.items() if files[key] == len(clips) and frames[key] >= least}
         if not names:
-            raise TsbmError(f"{name_of(first)}: no marker is seen in every clip; give takes of one set of markers.")
+            why = (
+                "in every clip; give takes of one set of markers" if len(clips) > 1 else "for long; give a longer take"
+            )
+            raise TsbmError(f"{name_of(first)}: no marker is seen {why}.")
         if others := [key for key in files if key not in names]:
             notice(name_of(first), f"not modelled, being seldom seen or not in every clip: {listed(others)}.")
         size = clouds.size(first.select(list(names.values())).points) * _unit(first)
