@@ -80,7 +80,7 @@ def read(
             text, file, fps, None if skeleton is None or isinstance(skeleton, Skeleton) else expand_home(skeleton)
         )
     else:
-        if kind is None and file.suffix.lower() in table_files.TEXT_SUFFIXES and "git-lfs" not in text[:40]:
+        if kind is None and text and file.suffix.lower() in table_files.TEXT_SUFFIXES and "git-lfs" not in text[:40]:
             with suppress(NoTableError):  # Mostly words, yet it may have a column of numbers.
                 return overrule(table_files.read("csv", file, settings), fps, up, units)
         raise TsbmError(f"{path}: {_why_no_clip(data, kind)}")

@@ -92,4 +92,5 @@ def _read_trials(subject: int, trials: Sequence[int], suffix: str, fps: float | 
     rig = f"cmu{subject:02}/{subject:02}.asf"
     address, files = (_CMU, [rig, *names]) if suffix == "amc" else (_CMU_AS_BVH, names)
     paths = fetch({name: address.format(subject=subject, file=name.partition("/")[2]) for name in files})
-    return [read(paths[name], fps, up="y", units="cmu", skeleton=paths.get(rig)) for name in names]
+    clips = [read(paths[name], fps, up="y", units="cmu", skeleton=paths.get(rig)) for name in names]
+    return [clip for clip in clips if isinstance(clip, Motion)]

@@ -25,6 +25,8 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npy", ".npz")
 _BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".xlsx": "workbook", ".parquet": "parquet", ".npy": "npy", ".npz": "npz"}
 TEXT_SUFFIXES = ("", ".txt", ".dat", ".data", ".tab", ".log", ".prn", ".asc", ".out", ".xls")
 _STARTS = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"MATLAB 7.3": "hdf5", b"MATLAB 5": "mat", b"\x89HDF": "hdf5"}
+# A table has too few letters to tell code pages apart: left to choose, detectors read °C as Chinese.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _HEAD = 16384
 MARK = b"tsbm table"
 
@@ -114,12 +116,16 @@ def _sheets(kind: str, path: Path, options: Settings) -> Iterator[dict[str, Call
 
 
 def _text(path: Path, encoding: str | None) -> str:
-    if encoding is None:
-        return decode(read_bytes(path))
+    """Unlike charset-normalizer, chardet never prefers a code page to valid UTF-8, however odd its few letters are."""
+    from chardet import detect
+
+    data = read_bytes(path)
+    found = encoding or detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), encoding).read().removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BytesIO(data), found or "ascii").read()
     except (LookupError, UnicodeError) as error:
-        raise TsbmError(f"{path}: this is not {encoding} text; give another {option('encoding')}.") from error
+        raise TsbmError(f"{path}: this is not {found or 'plain'} text; give its {option('encoding')}.") from error
+    return text.removeprefix("\ufeff").replace("\0", "")
 
 
 def _parquet(path: Path) -> "Sheet":

@@ -74,9 +74,9 @@ def _mat(path: Path, resources: ExitStack) -> Iterator[tuple[str, Array]]:
     from scipy.io import matlab
 
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            variables = matlab.loadmat(file)
+            variables = matlab.loadmat(path, appendmat=False)
     except matlab.MatReadError as error:
         raise ValueError(error) from error
     if any(isinstance(value, matlab.MatlabOpaque) for value in variables.values()):

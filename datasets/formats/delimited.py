@@ -47,13 +47,13 @@ def parse(text: str, path: Path, options: Settings) -> Sheet:
     texts = [
         place
         for place, column in enumerate(columns)
-        if layout.kinds[place : place + 1] in (["word"], ["time"])
+        if layout.kinds[place : place + 1] == ["word"]
         or re.search(r"(?m)^(-?\d{16,}|0\d+)$", column)  # These may be identifiers.
         or (labels and labels[place] in options.get("text", ()))
         or decimal == sep
     ]
     read = partial(_read, body.encode(), sep, width, path, layout.start + 1)
-    cells = read(dict.fromkeys(texts, object), "." if decimal in (None, sep) else decimal)
+    cells = read(dict.fromkeys(texts, str), "." if decimal in (None, sep) else decimal)
     lines = layout.start + _line_numbers(body, len(cells), sep, path)
     _check_lengths(body, cells, lines, sep, sample, layout, path)
     keep = rows_to_keep(cells, lines, str(path), layout, options)
@@ -131,11 +131,14 @@ def _padded(cells: Row, width: int) -> Row:
     return [*cells, *[""] * width][:width]
 
 
-def _read(data: bytes, sep: str, width: int, path: Path, first_line: int, dtype: Any, decimal: str) -> pd.DataFrame:
+def _read(
+    data: bytes, sep: str, width: int, path: Path, first_line: int, dtype: Any, decimal: str, in_chunks: bool = True
+) -> pd.DataFrame:
     """A row for every line, blank ones too, so that a row's number gives its line."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
+            warnings.simplefilter("error", pd.errors.DtypeWarning)
             return pd.read_csv(
                 io.BytesIO(data),
                 sep=r"\s+" if sep == " " else sep,
@@ -148,9 +151,11 @@ def _read(data: bytes, sep: str, width: int, path: Path, first_line: int, dtype:
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=sep != " ",
-                low_memory=False,
+                low_memory=in_chunks,
                 **_EXACT,
             )
+    except pd.errors.DtypeWarning:  # Chunks are faster, but each was given a type of its own.
+        return _read(data, sep, width, path, first_line, dtype, decimal, False)
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         for line, row in _records(data.decode().split("\n"), sep, path):
             if len(row) > width:
@@ -211,7 +216,7 @@ def write(frame: pd.DataFrame, path: Path, heads: list[Row], sep: str, decimal: 
     with path.open("w", encoding="utf-8", newline="") as file:
         for row in heads:
             # Quotes tell names such as 400 from data.
-            quoting = csv.QUOTE_ALL if all(map(marks_of, row)) else csv.QUOTE_MINIMAL
+            quoting: Any = csv.QUOTE_ALL if all(map(marks_of, row)) else csv.QUOTE_MINIMAL
             csv.writer(file, delimiter=sep, lineterminator="\n", quoting=quoting).writerow(map(as_text, row))
         na_rep = "NaN" if sep == " " else ""
         pd.DataFrame(columns).to_csv(

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tsbm.datasets.notices import listed
+from tsbm.datasets.tables.cells import decimal_mark
 from tsbm.datasets.tables.footers import TAIL_ROWS, count_footer, rows_to_keep
 from tsbm.datasets.tables.layout import Row, find_layout, head_rows
 from tsbm.datasets.tables.options import NoTableError, Settings, option
@@ -70,8 +71,9 @@ def _sheet(grid: list[list[Any]], where: str, options: Settings) -> Sheet:
     lines = layout.start + 1 + np.arange(len(cells))
     keep = rows_to_keep(cells.infer_objects(), lines, where, layout, options)
     cells = pd.DataFrame({place: _typed(column) for place, column in cells[keep].reset_index(drop=True).items()})
+    typed = (cell.strip() for row in body[:50] for cell in row if isinstance(cell, str))
     # A workbook does not tell 1 from 1.0.
-    return Sheet(cells, layout.labels, where, lines[keep], integers=set(cells), units=layout.units or [])
+    return Sheet(cells, layout.labels, where, lines[keep], decimal_mark(typed), set(cells), layout.units or [])
 
 
 def _typed(column: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """What a column holds: numbers in any locale's spelling, booleans or text."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -24,6 +25,7 @@ _NUMBER = re.compile(
     rf"(?P<digits>\d{{1,3}}(?:[{_GROUPING}]\d{{3}})+(?:[.,]\d*)?|\d[\d.,]*|[.,]\d+)(?P<power>[eEdD][-+]?\d+)?"
     r"(?P<after>\s?[%‰$€£°][A-Z]?|\s[^\W\d][\w/²³]{0,5})?(?P<trailing>-)?(?(open)\))"
 )
+_PLAIN = re.compile(r"-?\d+(?:([.,])(?:\d\d?|\d{4,}))?")  # Most cells, told quickly.
 # With the other mark between thousands, in threes or as in India.
 _SPELT_WITH = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{other}]\d{{2,3}})*[{other}]\d{{3}})([{mark}]\d*)?")
@@ -50,6 +52,8 @@ def is_gap(cell: str) -> bool:
 
 def marks_of(cell: str) -> str:
     """The decimal marks with which a cell is a number: ".", ",", both, or none."""
+    if plain := _PLAIN.fullmatch(cell):
+        return plain[1] or ".,"
     found = _NUMBER.fullmatch(cell)
     if found is None:
         return ""
@@ -98,7 +102,7 @@ def read_column(
             return Column(values, "boolean" if kind == "b" else "integer" if whole else "real")
         as_text = True
     places, texts = texts_of(cells)
-    bare = [text.strip() for text in texts]
+    bare = [unicodedata.normalize("NFC", text).strip() for text in texts]
     bare = ["" if text in missing else text for text in bare]
     may_be_numbers = not as_text and not isinstance(cells.dtype, pd.CategoricalDtype)
     if may_be_numbers and (column := _numbers(sheet, place, places, bare, decimal)):
@@ -107,7 +111,15 @@ def read_column(
     words = sorted({text for text, word in zip(texts, bare, strict=True) if word})
     codes = {word: float(code) for code, word in enumerate(words)}
     values = np.array([*(codes.get(text, np.nan) for text in texts), np.nan])[places]
+    alike = {_gist(word): word for word in words} if len(words) < 100 else {}
+    if twin := next((word for word in words if _gist(word) and alike.get(_gist(word), word) != word), None):
+        pair = f"{quoted(twin)} and {quoted(alike[_gist(twin)])}"
+        sheet.notice(f"{pair} are two categories of {sheet.names[place]!r}; if they are one, spell them alike.")
     return Column(values, "text", tuple(words)) if words else Column(values, "real")
+
+
+def _gist(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).casefold().strip(" .")
 
 
 def is_whole(values: Floats) -> bool:
@@ -128,7 +140,7 @@ def _numbers(sheet: Sheet, place: int, places: Any, texts: list[str], decimal: s
         return Column(values, "boolean" if filled.any() else "real")
     found = [match for text in sample if marks_of(text) and (match := _NUMBER.fullmatch(text))]
     padded = any(re.fullmatch(r"0\d+", text) for text in sample) and _IDENTIFIER.search(name)
-    if len(found) < len(sample) / 4 or padded or all(re.fullmatch(r"-?\d{16,}", text) for text in sample):
+    if len(found) < len(sample) / 10 or padded or all(re.fullmatch(r"-?\d{16,}", text) for text in sample):
         return None
     # A workbook's or a DataFrame's own numbers, among text, follow no locale.
     typed = np.array([isinstance(cell, str) for cell in cells[firsts]], bool)
@@ -137,16 +149,18 @@ def _numbers(sheet: Sheet, place: int, places: Any, texts: list[str], decimal: s
     unit = Counter(_unit(match) for match in found if _unit(match)).most_common(1)
     numbers = np.full(len(texts) + 1, np.nan)
     for own, where in ((mark, filled & typed), (".", filled & ~typed)):
-        at = np.flatnonzero(where)
-        numbers[at] = _floats([texts[i] for i in at], own, unit[0][0] if unit else "", decimal is not None)
+        numbers[:-1][where] = _floats(
+            [texts[at] for at in np.flatnonzero(where)], own, unit[0][0] if unit else "", decimal is not None
+        )
     odd = np.flatnonzero(filled & np.isnan(numbers[:-1]))
     unsure = [at for at in odd if reads_two_ways(texts[at]) and mark is None]
-    n_odd = len(odd) - len(unsure)
-    if n_odd and (filled.sum() <= 3 * n_odd or counts[odd].sum() - counts[unsure].sum() > 0.8 * counts[filled].sum()):
+    # Words among numbers are faults if they are rare, or few among many different numbers. Else this is text.
+    share = (counts[odd].sum() - counts[unsure].sum()) / counts[filled].sum()
+    if share > 0.8 or (share > 0.1 and filled.sum() <= 3 * (len(odd) - len(unsure))):
         return None
     if unsure:
         raise sheet.error(two_ways_message(texts[unsure[0]]), firsts[unsure[0]])
-    for at in odd:
+    for at in odd.tolist():
         if re.search(r"\d", texts[at]):
             raise sheet.error(
                 f"{quoted(texts[at])} among the numbers of {name!r} is no number; correct it, "

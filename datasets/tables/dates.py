@@ -39,8 +39,20 @@ _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d):?(\d\d)?(.*)")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:(?P<between>[T ])\d\d:\d\d(?P<seconds>:\d\d(?P<part>\.\d+)?)?(?P<utc>Z)?)?")
 _ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}
 # Offsets that change with the seasons are matched against these, so that hours and days stay local.
-_SEASONAL = ("CET", "WET", "EET", "America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles")
-_SEASONAL += ("America/Halifax", "America/Anchorage", "Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland")
+_SEASONAL = (
+    "CET",
+    "WET",
+    "EET",
+    "America/New_York",
+    "America/Chicago",
+    "America/Denver",
+    "America/Los_Angeles",
+    "America/Halifax",
+    "America/Anchorage",
+    "Australia/Sydney",
+    "Australia/Adelaide",
+    "Pacific/Auckland",
+)
 
 
 @dataclass

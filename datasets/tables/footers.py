@@ -49,7 +49,7 @@ def rows_to_keep(cells: pd.DataFrame, lines: Any, where: str, layout: Layout, op
     heads = [list(filter(None, row)) for row in (layout.labels, layout.units) if row]
     words = [cell for cell in measured[-1].dropna().unique() if re.match(r"\W*[^\W\d]", str(cell))]
     rows = np.flatnonzero(measured[-1].isin(words))
-    for at, found in zip(rows, cells.iloc[rows].fillna("").to_numpy(), strict=True):
+    for at, found in zip(rows, cells.iloc[rows].to_numpy(object, na_value=""), strict=True):
         row = [str(cell).strip().lstrip("\ufeff") for cell in found]
         if list(filter(None, row)) in heads:
             keep[at] = False

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tsbm.datasets.rotations import Floats
-from tsbm.datasets.tables.cells import is_gap, read_column
+from tsbm.datasets.tables.cells import is_gap, is_whole, read_column
 from tsbm.datasets.tables.dates import is_clock
 from tsbm.datasets.tables.sheet import Sheet
 
@@ -27,7 +27,7 @@ SECONDS_IN = {
     "h|hrs?|hours?": 3600.0,
     "d|days?": 86400.0,
 }
-_ROW_NUMBER = r"index|idx|no|nr|id|row( ?(id|no|number))?|record|line|level 0|s no|sr no"
+_ROW_NUMBER = r"index|idx|no|nr|id|row( ?(id|no|number))?|record|instant|line|level 0|s no|sr no"
 
 
 def _words(heading: str) -> str:
@@ -99,16 +99,16 @@ def numbers_rows(sheet: Sheet, place: int, has_time: bool) -> bool:
     heading = sheet.headings[place]
     if not heading and place < sheet.levels:
         return True
-    unnamed = place == 0 and not says(heading, r"\w+")
+    unnamed = place == 0 and heading in ("", "#")
     if not unnamed and (place > 2 + sheet.levels or not is_named(heading, f"{_ROW_NUMBER}|{COUNTER}")):
         return False
     cells = sheet.cells[place].dropna()
-    is_whole = cells.dtype.kind in "iu" or (cells.dtype.kind == "f" and place in sheet.integers)
-    if unnamed and sheet.labels is not None:
-        return is_whole or (
-            cells.dtype.kind == "O" and bool(cells.is_unique) and read_column(sheet, place).kind == "text"
-        )
-    if len(cells) < 2 or cells.dtype.kind not in "iuf" or (unnamed and not has_time):
+    if cells.dtype.kind not in "iuf":
+        return unnamed and sheet.labels is not None and cells.is_unique and read_column(sheet, place).kind == "text"
+    values = cells.to_numpy(np.float64)
+    if len(values) < 2 or not is_whole(values):
         return False
-    steps = np.diff(np.sort(cells.to_numpy(np.float64)))
-    return bool((steps >= 1).all() and np.median(steps) == 1)
+    by_ones = np.median(np.diff(values)) == 1 or np.median(np.diff(np.sort(values))) == 1
+    if unnamed and sheet.labels is not None:  # Joined tables count anew, and filtered ones skip.
+        return bool(by_ones or cells.is_unique)
+    return bool(by_ones and cells.is_unique and (has_time or not unnamed))

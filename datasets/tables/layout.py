@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from tsbm.errors import TsbmError
 
 Row = list[str]
 
-_HEAD_ROWS, _MOST_CELLS_SEEN = 400, 4000
+_HEAD_ROWS, _MOST_CELLS_SEEN = 400, 2000
 _UNIT = re.compile(
     r"[\[(].*[\])]|.*[°%/²³^].*|deg.*|units?|yyyy.*|dd\W.*|hh\W.*|-+"
     r"|[kmµμuncdhMG]?(m|s|g|V|A|W|Wh|Pa|Hz|N|J|K|L|l|bar|T|VA|var)\d?"
-    r"|[CF]|ppm|ppb|rpm|psi|dB|lux|mph|knots|sec|min|h|rad|pct|percent|EUR|USD|[$€£]|TS|RN|Avg|Smp|Tot|Min|Max|UTC"
+    r"|[CF]|ppm|ppb|rpm|psi|dB|lux|mph|knots|sec|min|h|hr|mn|mo|dy|#?yr|rad|pct|percent"
+    r"|EUR|USD|[$€£]|TS|RN|Avg|Smp|Tot|Min|Max|UTC"
 )
 
 
@@ -72,7 +73,8 @@ class Layout:
 
     def is_units(self, row: Row) -> bool:
         cells = list(filter(None, row))
-        if all(map(is_gap, cells)) or self.is_data(row):
+        dashes = len(cells) > 1 and not "".join(cells).strip("-")
+        if (all(map(is_gap, cells)) and not dashes) or self.is_data(row):
             return False
         timeless = any(kind == "time" and not cell for cell, kind in zip(row, self.kinds, strict=False))
         return timeless or 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
@@ -185,5 +187,6 @@ def _names(header: Row, above: list[Row]) -> Row:
     filled = list(filter(None, names))
     if not above or len(set(filled)) == len(filled) or sum(map(bool, above[-1])) < 2:
         return names
-    owners = accumulate([*above.pop(), *[""] * len(names)], lambda before, own: own or before)
+    upper = above.pop() + [""] * len(names)
+    owners = [next(filter(None, upper[place::-1]), "") for place in range(len(names))]
     return [name and f"{owner} {name}".strip() for owner, name in zip(owners, names, strict=False)]

@@ -59,7 +59,7 @@ def by_frame(
     repeats: Any = pd.DataFrame(values[shared]).groupby(frames[shared])
     how = options.get("repeats") or ("mean" if "step" in options else None)
     if how is None and (differ := (repeats.min() < repeats.max()).any(axis=1)).any():
-        (first, second, *_), time = np.flatnonzero(frames == differ.idxmax()), index[differ.idxmax()]
+        (first, second, *_), time = np.flatnonzero(frames == differ.idxmax()).tolist(), index[differ.idxmax()]
         remedy = f"{option('group')} for several series, or {option('time', 'none')}"
         if is_clock_change(time):
             remedy = f"or if the clock went back for daylight saving, {option('timezone')}"

@@ -1,6 +1,7 @@
 """Rows and columns as a file or a DataFrame holds them, before anything is made of them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,11 @@ from tsbm.datasets.names import distinct
 from tsbm.datasets.notices import listed, notice
 from tsbm.datasets.table import default_names
 from tsbm.errors import TsbmError
+
+
+def _as_typed(name: str) -> str:
+    """A name as a user would type it: on one line, with accents joined to their letters."""
+    return re.sub(r"\s*\n\s*", " ", unicodedata.normalize("NFC", name).strip())
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,7 @@ class Sheet:
             return [""] * self.cells.shape[1]
         texts = [" ".join(map(str, label)) if isinstance(label, tuple) else label for label in self.labels]
         texts = ["" if text is None or re.fullmatch(r"Unnamed: \d+", str(text)) else str(text) for text in texts]
-        return [str(text) if self.lines is None else re.sub(r"\s*\n\s*", " ", str(text).strip()) for text in texts]
+        return [str(text) if self.lines is None else _as_typed(str(text)) for text in texts]
 
     @cached_property
     def names(self) -> list[str]:

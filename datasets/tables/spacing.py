@@ -107,7 +107,7 @@ def find_phases(times: Any, size: float) -> Floats:
     if isinstance(times, pd.DatetimeIndex):
         wall = times.tz_localize(None)
         times = (wall - wall[0].normalize()) / SECOND
-    return (np.asarray(times, float) + size / 2) % size - size / 2
+    return np.asarray((times + size / 2) % size - size / 2, float)
 
 
 def find_shifts(rows: Rows, times: Any, errors: Floats, size: float) -> Floats:

@@ -67,7 +67,7 @@ def place(rows: Rows, options: Settings, counts: bool = False) -> tuple[Timeline
             step, starts = max(round(size), 1), np.rint(starts).astype(np.int64)
     timeline, frames = _laid_out(rows, slots, starts, step, options)
     moved = np.abs(np.asarray((timeline.index[frames] - rows.times) / (SECOND if stamped else 1), float))
-    if (off := moved > 1e-6 * size + (0 if stamped else 4 * np.spacing(np.abs(times).max()))).any():
+    if (off := moved > min(size, 1) / 1e4).any():
         rows.sheet.notice(
             f"{off.sum()} stamp(s) were snapped to even steps of {timeline.describe_step()}, "
             f"by at most {f'{moved.max():g}' if counts else describe_seconds(moved.max())}."

@@ -105,7 +105,10 @@ def test_a_skipped_stamp_that_is_filled_is_spelt_as_the_others(read, tmp_path, f
     )
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"),
+    [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-le", "\n"), ("cp1252", "\r\n"), ("utf-8", "\r")],
+)
 def test_encodings_and_line_ends(read, encoding, newline):
     assert read(lines(head="time,Température °C,größe"), encoding, newline).names == ("Température °C", "größe")
 
@@ -188,6 +191,11 @@ def test_words_among_numbers_are_told_of_and_words_in_text_are_kept(read, caplog
     assert "'ERR'" in caplog.text
     assert np.isnan(table.values[5, 0])
     assert table.categories == {"sky": ("NA", "None"), "zip": ("007", "012")}
+
+
+def test_one_word_among_few_different_numbers_is_a_gap(read):
+    table = read(["valve,a", *["0,5", "1,5"] * 10, "ERR,5", "1,5"])
+    assert (table.types["valve"], np.flatnonzero(np.isnan(table.column("valve"))).tolist()) == ("integer", [20])
 
 
 def test_empty_rows_without_time_can_be_gaps(read, caplog):
