@@ -60,14 +60,14 @@ def calendar_features(index: pd.Index, cycles: Sequence[str]) -> Array:
         return np.zeros((len(index), 0))
     times = pd.DatetimeIndex(index).tz_localize(None)
     day = np.asarray((times - times.normalize()) / pd.Timedelta(days=1))
-    weekday, parts = np.asarray(times.dayofweek)[:, None], []
+    weekday, parts = np.asarray(times.day_of_week)[:, None], []
     if "day" in cycles:
         parts.append(_waves(day, 6))
     if "week" in cycles:
         parts.append(weekday == np.arange(7))
         parts += [_waves(day, 3) * (weekday == off) for off in (5, 6) if "day" in cycles]
     if "year" in cycles:
-        parts.append(_waves((np.asarray(times.dayofyear) + day) / 365.25, 3))
+        parts.append(_waves((np.asarray(times.day_of_year) + day) / 365.25, 3))
     return np.hstack(parts).astype(float)
 
 

@@ -17,7 +17,7 @@ _FEWEST_BEYOND = 5  # clean cases, past which a tail is extrapolated
 _CHANCE_STANDSTILLS = 1.2 + 0.35 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
 _GLARING, _ROUNDS, _BERTH = 2.7, 2, 3
 _ECHO = 1.5  # the most that a window scores if a better one overlaps it
-_MARGIN = 0.5  # Later data is seldom as tame as the training data.
+_MARGIN = 0.65  # Later data is seldom as tame as the training data.
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ REACH = 24
 _MOST_ORIGINS, _FEWEST_ORIGINS, _MOST_CELLS = 5000, 600, 2_000_000
 _HELD_OUT, _TRIALS = 0.15, 200
 _SAYS, _USUAL_SAY = np.linspace(0, 1, 21), 0.2
+_FAR = 3  # usual errors
 _FEWEST_DRAWS = 64  # among which a path's rank means something
 _RECENT = np.arange(240, 0, -8)  # steps back to the origins whose errors correct the spread
 _CAUTION = 1.06  # Stretches held out amid the training data are easier than the future.
@@ -80,6 +81,8 @@ class Forecaster:
 
         course, first = outlook.centre[-1].T, min(horizon, reach)
         moves = self.machine.means(past.followed_by(course[:first]), np.array([now]), first)[0].T - course[:first]
+        # Far from its training data the machine goes astray, and is heeded the less.
+        moves /= 1 + np.square(moves / (_FAR * scale[:first])).mean(axis=0)
         onward = past.followed_by(course[:first] + self.say.T[:first] * moves)
         while len(onward) < now + horizon:
             onward = onward.followed_by(self.guide.forecast(onward, np.array([len(onward)])).centre[0].T)

@@ -23,7 +23,7 @@ _UPDATES = 300, 2000
 _MOST_FRAMES = 200_000
 _SETTLING = 60  # frames of a seed in which a recurrent state settles
 _GIBBS_STEPS = 5
-_LONG_GAP = 6
+_LONG_GAP, _LONG_SEASON = 6, 100
 
 
 def untrained(model: Any, settings: Mapping[str, Any] | None, random_state: Any, verbose: bool, longest: int) -> Any:
@@ -58,6 +58,8 @@ class Machine:
     @classmethod
     def fit(cls, model: Any, pasts: Sequence[Past], stops: Sequence[int], reach: int, seasons: list[int]) -> "Machine":
         """Train on each series up to its stop."""
+        # A short cycle that follows no clock drifts in phase, and is better left for the machine to learn.
+        seasons = [season for season in seasons if pasts[0].known.shape[1] or season > _LONG_SEASON]
         levels = np.concatenate([level_of(past.unexplained)[:-reach] for past in pasts])
         later = np.concatenate([past.unexplained[reach:] for past in pasts])
         drift = ((levels * later).sum(axis=0) / (np.square(levels).sum(axis=0) + 1e-9)).clip(0, 1)

@@ -8,6 +8,7 @@ import pandas as pd
 from tsbm.datasets import Table
 from tsbm.datasets.notices import listed, notice
 from tsbm.series.forecasts import spelt
+from tsbm.series.kinds import Amount
 from tsbm.series.past import Array, runs
 from tsbm.series.sources import Source
 from tsbm.series.tables import TableModel
@@ -28,6 +29,8 @@ def fill(model: TableModel, source: Source) -> Any:
                     dict.fromkeys([*categories.get(column.name, ()), *column.labels])
                 )
                 guesses = np.array([words.index(label) for label in column.labels])[guesses.astype(np.intp)]
+            elif isinstance(column, Amount):  # Digits far below the column's variation would only clutter a file.
+                guesses = guesses.round(5 - int(np.floor(np.log10(guesses.std() or 1e-9))))
             values[gaps, table.names.index(column.name)], counts[column.name] = guesses[gaps], int(gaps.sum())
     if counts:
         each = listed(f"{count:,} of {name}" for name, count in counts.items())
