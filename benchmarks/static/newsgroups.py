@@ -40,7 +40,7 @@ def main():
     unigram = np.exp(-(data.X_scored @ np.log(rates / rates.sum())).sum() / data.X_scored.sum())
     print_row("word frequencies", f"{unigram:.0f}", *[""] * (len(RETRIEVED) + 1))
 
-    model, spent = minutes(ReplicatedSoftmax(n_hidden=50, n_epochs=100, random_state=0).fit, data.X)
+    model, spent = minutes(ReplicatedSoftmax(n_hidden=50, n_epochs=40, cd_steps=8, random_state=0).fit, data.X)
     found = model.log_likelihood(data.X_scored, n_chains=200, n_steps=5000)
     perplexity = f"{np.exp(-found.value):.0f} (reverse AIS {np.exp(-found.reverse):.0f})"
     features = model.transform(data.X), model.transform(data.X_scored)

@@ -47,7 +47,7 @@ class ReplicatedSoftmax(Features):
     persistent: bool = True
     cd_steps: int = 2
     momentum: float = 0.3
-    weight_decay: float = 0.05
+    weight_decay: float = 0.2
 
     takes_gaps = False
 
