@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tsbm.datasets.formats.text import decode, read_bytes
+from tsbm.datasets.formats.text import ENCODINGS, decode, encoding_of, read_bytes
 from tsbm.datasets.notices import listed
 from tsbm.datasets.table import Table
 from tsbm.datasets.tables.options import Settings, option
@@ -25,8 +25,6 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".npy", ".npz")
 _BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".xlsx": "workbook", ".parquet": "parquet", ".npy": "npy", ".npz": "npz"}
 TEXT_SUFFIXES = ("", ".txt", ".dat", ".data", ".tab", ".log", ".prn", ".asc", ".out", ".xls")
 _STARTS = {b"\x93NUMPY": "npy", b"PAR1": "parquet", b"MATLAB 7.3": "hdf5", b"MATLAB 5": "mat", b"\x89HDF": "hdf5"}
-# A table has too few letters to tell code pages apart: left to choose, detectors read °C as Chinese.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _HEAD = 16384
 MARK = b"tsbm table"
 
@@ -116,11 +114,8 @@ def _sheets(kind: str, path: Path, options: Settings) -> Iterator[dict[str, Call
 
 
 def _text(path: Path, encoding: str | None) -> str:
-    """Unlike charset-normalizer, chardet never prefers a code page to valid UTF-8, however odd its few letters are."""
-    from chardet import detect
-
     data = read_bytes(path)
-    found = encoding or detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    found = encoding or encoding_of(data, ENCODINGS)
     try:
         text = io.TextIOWrapper(io.BytesIO(data), found or "ascii").read()
     except (LookupError, UnicodeError) as error:

@@ -2,9 +2,13 @@
 
 import io
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from tsbm.errors import TsbmError
+
+# Files of numbers have too few letters to tell code pages apart: left to choose, detectors read °C as Chinese.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_bytes(path: Path, limit: int = -1) -> bytes:
@@ -18,12 +22,16 @@ def read_bytes(path: Path, limit: int = -1) -> bytes:
         raise TsbmError(f"{path}: {str(error.strerror).lower()}; check the name and permissions.") from error
 
 
-def decode(data: bytes) -> str:
-    """Text with plain line ends; empty if the bytes are not text."""
-    from charset_normalizer import from_bytes
+def encoding_of(data: bytes, candidates: Sequence[str]) -> str | None:
+    from chardet import detect
 
-    text = str(from_bytes(data, preemptive_behaviour=False).best() or "")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return detect(data, max_bytes=len(data) + 1, include_encodings=candidates)["encoding"]
+
+
+def decode(data: bytes) -> str:
+    """Text with plain line ends; empty if the bytes are not text. Japanese rigs are often in their own code page."""
+    encoding = encoding_of(data, (*ENCODINGS, "cp932"))
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read() if encoding else ""
 
 
 def error_at(path: Path, line: int, problem: str) -> TsbmError:

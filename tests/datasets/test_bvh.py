@@ -64,6 +64,13 @@ def test_names_in_old_encodings_do_not_stop_reading(name, encoding, bvh_text, pu
     np.testing.assert_allclose(clip.positions(end_sites=True), POSITIONS, atol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Température", "utf-8"), ("Hüfte", "cp1252"), ("センター", "shift_jis")]
+)
+def test_names_keep_their_letters(name, encoding, bvh_text, put):
+    assert name in read(put("a.bvh", bvh_text.replace("Arm", name).encode(encoding))).names
+
+
 def test_joints_with_no_channels_or_six_and_no_end_site(put):
     text = """HIERARCHY
         ROOT a { OFFSET 1 0 0 CHANNELS 0
