@@ -184,6 +184,12 @@ def test_clips_that_keep_their_place(model, take):
         model.between(take, take, seconds=1, keep_place=True)
 
 
+def test_a_model_learns_each_limb_and_a_mirror_that_undoes_itself(model, take):
+    assert set(model.mender_.couplings) == {"left leg", "right leg", "upper body", "left arm", "right arm"}
+    steps, mirror = np.diff(model.features_.transform(take, 30), axis=0), model.mender_.reflection
+    assert np.abs(steps @ mirror @ mirror - steps).mean() < 0.1 * np.abs(steps @ mirror - steps).mean()
+
+
 def test_a_saved_model_repairs_alike(model, take, tmp_path):
     model.save(tmp_path / "model.h5")
     filled = (one.fill(take, "arms", seconds=(1, 2)).values for one in (model, tsbm.load(tmp_path / "model.h5")))
