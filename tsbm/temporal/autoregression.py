@@ -36,10 +36,8 @@ class Autoregression:
         grouped = _grouped(values, n_groups)
         mean, size = grouped.mean(axis=1, keepdims=True, dtype=np.float64), grouped.shape[2]
         order = min(max(_WIDEST_WINDOW // size - 1, _LEAST_ORDER), _MOST_ORDER, int(np.median(ages)))
-        windows = (grouped - mean)[:, np.flatnonzero(ages >= order)[:, None] + np.arange(-order, 1)]
-        windows = windows.reshape(n_groups, windows.shape[1], -1)
-        covariance = windows.mT @ windows / windows.shape[1]
-        n_cases, features = windows.shape[1], np.arange(windows.shape[2]) % size
+        covariance, n_cases = _window_covariance(grouped - mean, ages >= order, order)
+        features = np.arange(covariance.shape[2]) % size
         # With few cases, chance would pass for links between features.
         trust = 1 / (1 + (len(features) * size / n_cases / _WEIGHTS_A_CASE) ** 2)
         covariance *= np.where(features[:, None] == features, 1, trust)
@@ -126,6 +124,26 @@ class Autoregression:
         for later, tap in enumerate(taps):
             blocks[later, : len(taps) - later] = tap.mT @ taps[later:]
         return np.cumsum(blocks, axis=0)
+
+
+def _window_covariance(x: Reals, ends: NDArray[np.bool_], order: int) -> tuple[Reals, int]:
+    """Return the mean outer product of the windows of `order + 1` frames that `ends` marks, and their number.
+
+    One frame later, the windows are the same but for each run's first and last. So only one row of blocks is summed.
+    """
+    n_groups, n, size = x.shape
+    firsts, lasts = (np.flatnonzero(np.diff(ends, prepend=False, append=False))[k::2] - k for k in (0, 1))
+    leaving, entering = (
+        x[:, at[:, None] + np.arange(order)].reshape(n_groups, len(at), -1)
+        for at in (firsts - order, lasts - order + 1)
+    )
+    change, earliest = entering.mT @ entering - leaving.mT @ leaving, (x[:, : n - order] * ends[order:, None]).mT
+    sums = np.zeros((n_groups, (order + 1) * size, (order + 1) * size))
+    sums[:, :size] = np.concatenate([earliest @ x[:, lag : n - order + lag] for lag in range(order + 1)], axis=2)
+    sums[:, :, :size] = sums[:, :size].mT
+    for at in range(0, order * size, size):
+        sums[:, at + size : at + 2 * size, size:] = sums[:, at : at + size, :-size] + change[:, at : at + size]
+    return sums / ends.sum(), int(ends.sum())
 
 
 def _grouped(values: NDArray[Any], n_groups: int) -> NDArray[Any]:
