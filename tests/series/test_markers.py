@@ -157,6 +157,13 @@ def test_points_in_a_picture_and_a_single_marker(walk, markers):
     assert np.abs(made.points[..., 1].mean() - flat.points[..., 1].mean()) < 20
 
 
+def test_markers_that_stand_still(walk):
+    still = walk.replace(points=walk.points[:1].repeat(60, axis=0)).select(walk.names[:5])
+    model = tsbm.SeriesModel(settings={"n_epochs": 30}).fit(still)
+    np.testing.assert_allclose(model.fill(without(still, slice(20, 40), [2])).points, still.points, atol=1e-6)
+    np.testing.assert_allclose(model.generate(still, 1).points, still.points, atol=0.005)
+
+
 def test_refusals(model, walk):
     for work, message in [
         (lambda: tsbm.SeriesModel().fit(walk[:20]), "too short"),

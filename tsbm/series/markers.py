@@ -205,7 +205,7 @@ def frames_in(span: Any, clip: Markers, name: str) -> int:
 
 def _blind(points: Floats, fps: float) -> NDArray[np.bool_]:
     """The frames of stretches, longer than a glimpse, in which no marker is seen."""
-    return run_lengths(np.isnan(points[..., 0]).all(axis=1, keepdims=True))[:, 0] > _GLIMPSE * fps
+    return run_lengths(np.isfinite(points[..., 0]).sum(axis=1)[:, None] == 0)[:, 0] > _GLIMPSE * fps
 
 
 def _takes(points: Floats, fps: float, poses: Floats) -> list[Floats]:

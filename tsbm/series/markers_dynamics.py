@@ -19,7 +19,7 @@ _FADING = 0.93
 _CONTEXT = 30  # frames on each side of a gap
 HELD_OUT = 0.3  # of each take, from a first model whose errors there set the width of forecasts and alarms
 RECIPE = {"n_hidden": 100, "history_noise": 0.15, "standardize": False, "validation_fraction": 0, "schedule": "cosine"}
-_REACH, _TRIALS = 30, 40
+_REACH, _TRIALS, _STILL = 30, 40, 0.1
 _SMALLEST_EPOCH, _UPDATES = 5000, (1000, 4000)
 
 
@@ -46,6 +46,10 @@ def _spline_miss(points: Floats, start: int, stop: int) -> float:
 
 def train(model: Any, sequences: list[Floats], inputs: list[Floats] | None = None) -> Any:
     """Fit for a number of updates that grows slowly with the data, unless the model has its own epochs."""
+    # Markers that stand still, as in a calibration trial, would make any error look like divergence.
+    if np.concatenate(sequences).std(axis=0).max() < _STILL:
+        random = np.random.default_rng(0)
+        sequences = [sequence + random.normal(0, _STILL, sequence.shape) for sequence in sequences]
     if model.n_epochs is None:
         count = sum(map(len, sequences))
         repeats = max(_SMALLEST_EPOCH // count, 1)
