@@ -1,8 +1,13 @@
 """Forecasts of processes whose true uncertainty is known, and the parts that they rest on."""
 
+import runpy
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from scipy.stats import norm
 from sklearn.linear_model import Ridge
 
@@ -10,6 +15,7 @@ import tsbm
 from tsbm.datasets import Table
 from tsbm.series import backtest, bridging, calendars, evidence, inference, ridge
 
+EXAMPLES = Path(__file__).parents[2] / "examples/series"
 SMALL = {"n_hidden": 8, "n_epochs": 2, "lookahead": 2}
 
 
@@ -119,3 +125,33 @@ def test_both_crps_formulas_agree_with_the_definition():
     grid, draws = np.linspace(-20, 20, 40_001), 2 * norm.ppf((np.arange(2000) + 0.5) / 2000)
     defined = np.trapezoid((norm.cdf(grid, scale=2) - (grid >= 1.3)) ** 2, grid)
     assert [backtest.crps(draws, 1.3), backtest.gaussian_crps(1.3, 2)] == pytest.approx([defined] * 2, rel=2e-3)
+
+
+@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda script: script.stem)
+def test_an_example_writes_its_pictures(script, tmp_path, monkeypatch, capsys):
+    fit = tsbm.SeriesModel.fit
+    monkeypatch.setattr(tsbm.SeriesModel, "fit", lambda self, data: fit(self.set_params(settings=SMALL), data))
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
+    runpy.run_path(str(script), run_name="__main__")
+    pyplot.close("all")
+    written = set(capsys.readouterr().out.splitlines()[-1].split()) - {"Wrote", "and"}
+    assert written == {file.name for file in tmp_path.iterdir()} != set()
+
+
+def test_faults_in_the_training_data_do_not_pass_for_normal():
+    values = noise(1500, 3) + 3 * np.sin(np.arange(1500)[:, None] / 4)
+    values[100::250, 0] += 15
+    values[700:724, 1] = values[699, 1]
+    events = tsbm.SeriesModel(settings=SMALL).fit(values).anomalies(values)
+    assert events["start"].tolist() == [100, 350, 600, 700, 850, 1100, 1350]
+
+
+def test_many_series_of_any_length_and_a_history_of_one_row():
+    series = [pd.DataFrame({"a": noise(length) + length}) for length in (1, 2, 5, *range(30, 60))]
+    model = tsbm.SeriesModel(settings=SMALL).fit(series)
+    assert [own.median["a"].mean() for own in model.forecast(series[::8], 3)] == pytest.approx(
+        [1, 35, 43, 51, 59], abs=1.5
+    )
+    assert [len(scores) for scores in model.anomaly_scores(series[:3])] == [1, 2, 5]

@@ -17,7 +17,7 @@ from tsbm.series.inference import column_of
 from tsbm.series.kinds import Column
 from tsbm.series.past import Array, interpolated
 
-_OWN_SCALE_ROWS = 5
+_OWN_SCALE_ROWS, _MOST_FEATURES = 5, 1000
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,11 @@ class Coding:
         columns, known = ([column for column in usable if (column.name in inputs) == side] for side in (False, True))
         if not any(column.width for column in columns):
             raise TsbmError(f"{_where(first)}: no column to model varies; give one with at least two values.")
+        if (width := sum(column.width for column in usable)) > _MOST_FEATURES:
+            raise TsbmError(
+                f"{_where(first)}: its columns make {width:,} features, over the limit of {_MOST_FEATURES:,}; "
+                "model fewer at a time, or put like series one below another and give group=."
+            )
         codes = {name: list(values) for table in tables for name, values in table.codes.items()}
         moments = [_moments(np.concatenate([_features(x, own, codes) for x in tables])) for own in (columns, known)]
         cycles = calendar_cycles([table.timeline for table in tables]) if calendar else []

@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, median_filter
 
 from tsbm.series.bridging import bridged, fit_process
 from tsbm.series.evidence import Sign, misfits, standstills, usual_steps
-from tsbm.series.past import Array, Past, some_rows
+from tsbm.series.past import Array, Past, runs, some_rows
 from tsbm.temporal.autoregression import Autoregression
 
-_N_FOLDS, _STRETCH, _MOST_STRETCHES = 3, 2000, 12
+_N_FOLDS, _STRETCH, _MOST_STRETCHES, _MOST_FRAMES = 3, 2000, 60, 24_000
+_RECURRING, _FAULT, _LEAST_FAULT = 4, 3, 6.5
+_GROSS = 2, 12  # a spike in the training data that exceeds so many deviations, and usual jitters, is a fault
 _RARITIES = np.linspace(0, 2.5, 26)  # powers of ten, as every rarity here
 _FEWEST_BEYOND = 5  # clean cases, past which a tail is extrapolated
-_CHANCE_STANDSTILLS = 1.2 + 0.35 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
+_CHANCE_STANDSTILLS = 1.3 + 0.25 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
 _GLARING, _ROUNDS, _BERTH = 2.7, 2, 3
 _ECHO = 1.5  # the most that a window scores if a better one overlaps it
 _MARGIN = 0.65  # Later data is seldom as tame as the training data.
@@ -40,10 +42,13 @@ class Detector:
             for own, past in trials
         ]
         seen, sizes = np.concatenate([past.seen for _, past in trials]), np.concatenate(found, axis=1)
+        for size in (*sizes[0].T, *sizes[1].T):
+            _keep_what_recurs(size)
         tails = [[_tail(np.log1p(x[own])) for x, own in zip(size.T, seen.T, strict=True)] for size in sizes]
         tails[:2] = np.maximum(tails[:2], _CHANCE_STANDSTILLS).tolist()
         detector = cls(steps, np.array(tails), np.zeros((2, 0)))
-        return replace(detector, alarms=_alarms([detector._rarities(*trial).max(axis=1) for trial in trials]))
+        highest = np.concatenate([detector._rarities(*trial).max(axis=1) for trial in trials])
+        return replace(detector, alarms=_alarms(highest))
 
     @property
     def unheard_of(self) -> float:
@@ -102,13 +107,20 @@ def _best_windows(
 
 
 def _stretches(pasts: Sequence[Past]) -> list[Past]:
-    n_parts = [
-        max(len(past) // _STRETCH, _N_FOLDS if len(pasts) < _N_FOLDS or len(past) > 300 else 1) for past in pasts
-    ]
+    """Parts of the series, without gross spikes."""
+    pasts = [past for past in pasts if len(past) >= min(max(map(len, pasts)) // 2, 50)]
+    n_parts = [max(len(x) // _STRETCH, _N_FOLDS if len(pasts) < _N_FOLDS or len(x) > 300 else 1) for x in pasts]
+    most = int(np.clip(_MOST_FRAMES * sum(n_parts) / sum(map(len, pasts)), _N_FOLDS, _MOST_STRETCHES))
     stretches = []
-    for past, count, picked in zip(pasts, n_parts, some_rows(n_parts, max(_MOST_STRETCHES, len(pasts))), strict=True):
+    for past, count, picked in zip(pasts, n_parts, some_rows(n_parts, most), strict=True):
         for span in (slice(at * len(past) // count, (at + 1) * len(past) // count) for at in picked):
-            stretches.append(Past(past.values[span], past.seen[span], past.known[span], past.effect[span]))
+            values, level = past.values[span], median_filter(past.values[span], (3, 1), mode="mirror")
+            jitter = np.abs(values - level)
+            # Rain and flags are spiky by nature.
+            restless = (np.diff(values, axis=0) != 0).mean(axis=0) > 0.5
+            gross = restless & (jitter > np.maximum(_GROSS[0], _GROSS[1] * jitter.mean(axis=0)))
+            sound = np.where(gross, level, values), past.seen[span] & ~gross
+            stretches.append(Past(*sound, past.known[span], past.effect[span]))
     return stretches
 
 
@@ -121,12 +133,20 @@ def _tail(sizes: Array) -> Array:
     return np.asarray(quantiles + 0.5 * (_RARITIES - shown).clip(0) + 1e-6 * (_RARITIES - _RARITIES[-1]))
 
 
-def _alarms(highest: Sequence[Array]) -> Array:
-    """From each stretch's highest rarities by frame. The most restless third sets the bar."""
-    rarities = np.linspace(0, np.log10(sum(map(len, highest))), 40)
-    thirds = np.array_split(np.concatenate(highest), _N_FOLDS)
-    sizes = np.max([np.quantile(own, 1 - 10**-rarities) for own in thirds], axis=0) + 0.01 * rarities + 1e-3
-    return np.array([[0, *sizes], [0, *(0.05 + rarities - _MARGIN * rarities.clip(max=1))]])
+def _keep_what_recurs(lengths: Array) -> None:
+    """A standstill is normal only if several as long have been seen. A rarer one is a fault in the training data."""
+    _, starts, _ = runs(lengths[:, None] > 0)
+    np.minimum(lengths, np.sort(np.append(lengths[starts], [0] * _RECURRING))[-_RECURRING], out=lengths)
+
+
+def _alarms(highest: Array) -> Array:
+    """From each clean frame's highest rarity. The most restless third of the frames sets the bar."""
+    # Frames far beyond where the bulk leads are faults in the training data, and must not raise the bar.
+    middle, high = np.quantile(highest, [0.5, 0.9])
+    sound = highest[highest <= max(high + _FAULT * (high - middle), _LEAST_FAULT)]
+    rarities = np.linspace(0, np.log10(len(sound)), 40)
+    sizes = np.max([np.quantile(own, 1 - 10**-rarities) for own in np.array_split(sound, _N_FOLDS)], axis=0)
+    return np.array([[0, *(sizes + 0.01 * rarities + 1e-3)], [0, *(0.05 + rarities - _MARGIN * rarities.clip(max=1))]])
 
 
 def _onward(x: Array, knots: Array, values: Array, slope: float) -> Array:

@@ -31,7 +31,7 @@ def usual_steps(values: Array) -> Array:
 def standstills(values: Array, seen: Array, steps: Array) -> list[Array]:
     """The length of the standstill that each cell is in: alone, and with most features, as when a logger hangs."""
     lengths = run_lengths((np.abs(np.diff(values, axis=0)) <= _STILL * steps) & seen[1:] & seen[:-1])
-    moving = (lengths > 0).mean(axis=0) < 0.2
+    moving = (lengths > 0).sum(axis=0) < 0.2 * len(lengths)
     together = ((lengths > 0) | ~seen[1:])[:, moving].sum(axis=1, keepdims=True) > max(moving.sum() / 2, 1)
     alone = np.where(together, 0, lengths)
     # Chance breaks into a standstill of one feature must not shorten it, nor the rim of a hang lengthen one.

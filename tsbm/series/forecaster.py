@@ -48,7 +48,8 @@ class Forecaster:
         pasts = [past for past in pasts if len(past) >= warm_up + reach]
         n_origins = int(np.clip(_MOST_CELLS / (reach * len(wants_mean)), _FEWEST_ORIGINS, _MOST_ORIGINS))
         spans = [len(past) - reach - warm_up + 1 for past in pasts]
-        origins = [warm_up + rows for rows in some_rows(spans, n_origins)]
+        picked = [(past, rows) for past, rows in zip(pasts, some_rows(spans, n_origins), strict=True) if len(rows)]
+        pasts, origins = [past for past, _ in picked], [warm_up + rows for _, rows in picked]
 
         guide, outlook = Guide.fit(pasts, origins, reach, seasons, wants_mean)
         cuts = np.cumsum([len(at) for at in origins])[:-1]

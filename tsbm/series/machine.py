@@ -93,7 +93,7 @@ class Machine:
 
     def means(self, past: Past, origins: Array, steps: int) -> Array:
         """Mean-field forecasts from origins that `steps` more frames follow, (origins, features, steps)."""
-        baseline, paths = self.baseline(past), []
+        baseline, paths = self.baseline(past) if len(origins) else past.values, []
         for origin in origins:
             seed, inputs = self._seed(past, baseline, origin, steps)
             path = self.model.generate(seed, steps, 0, mean_field_steps=self.model.n_prediction_steps, inputs=inputs)
