@@ -56,7 +56,7 @@ def is_foreign_hdf5(path: PathLike) -> bool:
     import h5py
 
     with suppress(OSError, RuntimeError, KeyError), h5py.File(expand_home(path), "r") as file:
-        return "tsbm " not in str(file.attrs.get("format"))
+        return "tsbm" not in str(file.attrs.get("format"))
     return False
 
 

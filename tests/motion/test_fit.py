@@ -181,3 +181,9 @@ def test_real_walks_and_runs_go_on_as_they_were(real_data):
     for seed, speed in (clips[0], 1.25), (clips[16], 3.3):
         hips = model.generate(seed, 20, random_state=0)[::12].positions()[100:, 0, ::2] * seed.metres_per_unit
         assert np.linalg.norm(np.diff(hips, axis=0), axis=1).mean() * 10 == pytest.approx(speed, rel=0.2)
+
+
+def test_markers_beside_the_clips_are_left_out(quick, clips, caplog):
+    markers = datasets.Markers(clips[0].names, clips[0].positions(), clips[0].fps, label="raw", source="raw.c3d")
+    assert quick.fit([markers, clips[0]]).styles_ == [clips[0].label]
+    assert "raw.c3d" in caplog.text

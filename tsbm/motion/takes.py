@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from tsbm.datasets import Markers, Motion
+from tsbm.datasets import Markers, Motion, Table
 from tsbm.errors import TsbmError
 from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.rig import Body, Feet, Rig, listed, name_of
@@ -81,6 +81,11 @@ def _named(clips: Clips) -> list[tuple[str, Motion]]:
         named = [(f"clip {number}", clip) for number, clip in enumerate(many, start=1)]
     if not named:
         raise TsbmError("There are no clips; give at least one.")
+    if any(isinstance(clip, Motion) for _, clip in named):
+        # A folder of takes often holds their raw markers and notes too.
+        if others := [clip.source or key for key, clip in named if isinstance(clip, Markers | Table)]:
+            logger.warning("Left out what has no skeleton: %s.", listed(others))
+        named = [(key, clip) for key, clip in named if not isinstance(clip, Markers | Table)]
     for key, clip in named:
         check_clip(clip, key)
     return named
