@@ -34,12 +34,6 @@ def between(points: Floats, frames: Floats) -> Floats:
     return np.asarray(before + (frames % 1)[:, None, None] * (after - before))
 
 
-def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int, int]]:
-    """Each run of true in `(frames, columns)` flags: its column, its first frame and the frame after its last."""
-    columns, frames = np.nonzero(np.diff(flags.T, axis=1, prepend=False, append=False))
-    return list(zip(columns[::2].tolist(), frames[::2].tolist(), frames[1::2].tolist(), strict=True))
-
-
 def size(points: Floats) -> float:
     """The cloud's usual extent along its longest axis; for a single marker, that of its path. Never zero."""
     sample = poses(points)

@@ -13,6 +13,7 @@ from tsbm.datasets import clouds
 from tsbm.datasets.motion import Motion
 from tsbm.datasets.names import distinct
 from tsbm.datasets.rotations import Floats
+from tsbm.datasets.runs import each_run
 from tsbm.datasets.units import check_positive, check_up
 from tsbm.errors import TsbmError
 
@@ -93,7 +94,7 @@ class Markers:
         >>> datasets.read("gait.trc").gaps()[:1]
         [('R.Shoulder', 0, 31)]
         """
-        return [(self.names[marker], start, stop) for marker, start, stop in clouds.runs(self.missing)]
+        return [(self.names[marker], start, stop) for marker, start, stop in each_run(self.missing)]
 
     @property
     def duration(self) -> float:

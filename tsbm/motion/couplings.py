@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag, solve
 
+from tsbm.datasets.runs import run_bounds
 from tsbm.motion.curves import Array, ease, running_mean
 from tsbm.motion.features import N_TRAVEL
 
@@ -57,7 +58,7 @@ class Coupling:
         sides, frames = np.divmod(np.arange(len(values)), len(absent))
         changes, reach = np.zeros((len(absent), len(self.columns))), round(_CONTEXT_SECONDS * fps)
         seen, weights = np.flatnonzero(~missing[:, self.columns].any(axis=1)), self.weights.astype(float)
-        for start, stop in np.flatnonzero(np.diff(absent, prepend=False, append=False)).reshape(-1, 2):
+        for start, stop in run_bounds(absent):
             if stop - start < _ONSET_SECONDS * fps:
                 continue
             known = seen[np.minimum(np.abs(frames[seen] - start), np.abs(frames[seen] - stop)) < reach]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsbm.datasets import Motion, anatomy
+from tsbm.datasets.runs import run_bounds
 from tsbm.errors import TsbmError
 from tsbm.motion.rig import listed, name_of
 
@@ -124,13 +125,13 @@ def dropouts(clip: Motion) -> Mask:
         n_lively = np.count_nonzero((changes > _ROUNDING).sum(axis=0) > max(len(clip) / 5, 2))
         jumps = np.pad(steps > (_JUMP * np.percentile(steps[steps > 0], 90) if n_lively else np.inf), 1)
         # A lone first frame of zeros is a T-pose.
-        for start, stop in runs(is_zero):
+        for start, stop in run_bounds(is_zero):
             spans.append((start, stop, columns))
             evidence[start, stop] += (stop > 1 and bool(jumps[start] or jumps[stop])) + (
                 stop - start > shortest and bool(n_lively)
             )
         # A frozen span's first frame is the last good one.
-        for start, stop in runs(np.append(False, steps == 0) & ~is_zero):
+        for start, stop in run_bounds(np.append(False, steps == 0) & ~is_zero):
             if stop - start >= shortest:
                 spans.append((start, stop, columns))
                 evidence[start, stop] += 2 * bool(n_lively == 3 or jumps[stop])
@@ -140,14 +141,10 @@ def dropouts(clip: Motion) -> Mask:
     return found
 
 
-def runs(flags: Mask) -> list[tuple[int, int]]:
-    """The start and the stop of each run of True."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
 def described(clip: Motion, missing: Mask) -> str:
     """Such as "LeftLeg, LeftFoot at 1.00-2.00 s"."""
     joints = [clip.names[joint] for joint in np.unique(owners(clip)[missing.any(axis=0)])]
-    spans = [f"{start / clip.fps:.2f}-{stop / clip.fps:.2f}" for start, stop in runs(np.asarray(missing.any(axis=1)))]
-    return f"{'all joints' if missing.any(axis=0).all() else listed(joints)} at {listed(spans)} s"
+    times = [
+        f"{start / clip.fps:.2f}-{stop / clip.fps:.2f}" for start, stop in run_bounds(np.asarray(missing.any(axis=1)))
+    ]
+    return f"{'all joints' if missing.any(axis=0).all() else listed(joints)} at {listed(times)} s"

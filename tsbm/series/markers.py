@@ -13,6 +13,7 @@ from sklearn.base import clone
 from tsbm.datasets import Markers, clouds
 from tsbm.datasets.notices import listed, notice
 from tsbm.datasets.rotations import Floats
+from tsbm.datasets.runs import each_run, run_bounds
 from tsbm.datasets.tables.timeline import Timeline
 from tsbm.engine.estimator import check_number
 from tsbm.errors import TsbmError
@@ -119,7 +120,7 @@ class MarkerModel:
         inside = ~np.logical_and.accumulate(missing) & ~np.logical_and.accumulate(missing[::-1])[::-1]
         wanted[:, count:] = inside[:, count:]
         points = markers_neighbours.fill(points, fps, poses, wanted & ~blind[:, None])
-        for _, start, stop in clouds.runs(blind[:, None]):
+        for start, stop in run_bounds(blind):
             (broken,) = np.nonzero(~complete(points[:, :count]))
             first = max(broken[broken < start].max(initial=-1) + 1, start - round(_LONGEST_BLIND * fps))
             last = min(broken[broken >= stop].min(initial=len(points)), stop + round(_LONGEST_BLIND * fps))
@@ -213,4 +214,4 @@ def _takes(points: Floats, fps: float, poses: Floats) -> list[Floats]:
     poor = run_lengths(~well_seen(points)[:, None]) > _GLIMPSE * fps
     filled = markers_neighbours.fill(points, fps, poses, np.repeat(~poor, points.shape[1], axis=1))
     whole = complete(filled)[:, None] & ~poor
-    return [filled[start:stop] for _, start, stop in clouds.runs(whole)]
+    return [filled[start:stop] for _, start, stop in each_run(whole)]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tsbm.datasets import Markers, clouds
+from tsbm.datasets import Markers
+from tsbm.datasets.runs import each_run
 from tsbm.series.markers import MarkerModel
 from tsbm.series.repairs import EVENT
 
@@ -23,7 +24,7 @@ def events(model: MarkerModel, clip: Markers, threshold: float) -> pd.DataFrame:
     flagged = found > threshold
     doubted = clip.replace(points=np.where(flagged[:, :-1, None], np.nan, clip.points))
     expected = model.rebuilt(doubted) if flagged[:, :-1].any() and not doubted.missing.all() else doubted.points
-    for place, start, stop in clouds.runs(flagged):
+    for place, start, stop in each_run(flagged):
         what: tuple[object, ...] = (MOVEMENT, np.nan, np.nan, found[start:stop, place].max(), "")
         if place < len(clip.names):
             seen, likelier = clip.points[start:stop, place], expected[start:stop, place]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tsbm.datasets import clouds
 from tsbm.datasets.rotations import Floats
+from tsbm.datasets.runs import run_bounds
 from tsbm.series import markers_neighbours
 from tsbm.series.markers_dynamics import HELD_OUT, Dynamics, phases
 from tsbm.series.markers_layout import complete, well_seen
@@ -123,7 +124,7 @@ class Alarms:
         mended = np.where(markers[..., None] > _SURELY_WRONG, np.nan, points)
         mended = markers_neighbours.fill(mended, fps, poses, np.broadcast_to(well_seen(points)[:, None], markers.shape))
         movement = np.full(len(points), np.nan)
-        for _, start, stop in clouds.runs(complete(mended)[:, None]):
+        for start, stop in run_bounds(complete(mended)):
             surprises = dynamics.surprise(phases(mended[start:stop], step, 1)[0])
             back = np.rint((stop - 1 - np.arange(start, stop)) / step).astype(int)
             movement[start:stop] = surprises[::-1][back.clip(max=len(surprises) - 1)]

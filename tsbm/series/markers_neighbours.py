@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from tsbm.datasets import clouds
 from tsbm.datasets.rotations import Floats
+from tsbm.datasets.runs import each_run
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -58,7 +59,7 @@ def fill(points: Floats, fps: float, poses: Floats, wanted: Flags) -> Floats:
         return float(np.sort(looseness[marker, known[(start + stop) // 2]])[:3].sum())
 
     # What is filled helps with the rest, so the surest go first: short gaps, and then those with firm neighbours.
-    gaps = sorted(clouds.runs(wanted & ~seen[: len(points)]), key=lambda gap: gap[2] - gap[1])
+    gaps = sorted(each_run(wanted & ~seen[: len(points)]), key=lambda gap: gap[2] - gap[1])
     for _, alike in itertools.groupby(gaps, key=lambda gap: int(2 * np.log2(gap[2] - gap[1]))):
         waiting = list(alike)
         while waiting:
