@@ -36,7 +36,7 @@ class Body:
         translations = translations + folded[:, None] * skeleton.offsets
         self.points = skeleton.forward(rotations, translations, end_sites=True)[1]
         self.parents = [*skeleton.parents, *(joint for joint, _ in skeleton.end_sites)]
-        self.lengths = self._bone_lengths()
+        self.lengths = self._bone_lengths(translations)
         self._measure_branches()
         self.pairs = self._mirrored_pairs()
         self.limbs = [pair for pair in self.pairs if pair.reach > 0.16 * self.size and min(map(len, pair.paths)) > 1]
@@ -44,11 +44,14 @@ class Body:
         self.legs = max(candidates, key=self._likeness_to_legs, default=None)
         self.hips = self._travelling_joint(translations)
 
-    def _bone_lengths(self) -> Floats:
+    def _bone_lengths(self, translations: Floats) -> Floats:
         lengths = np.linalg.norm(self.points - self.points[:, self.parents], axis=-1)
         short, usual, long = np.quantile(lengths, [0.1, 0.5, 0.9], axis=0)
         # A link that stretches is no bone: it joins a figure, a prop or a control to a fixed root.
         result: Floats = np.where(long - short > 0.5 * usual, 0.0, usual)
+        # Far from that root, or circling it, the link hardly changes in length; but its end travels.
+        travel = np.ptp(np.quantile(translations, [0.1, 0.9], axis=0), axis=0).max(axis=-1)
+        result[: len(travel)][travel > np.quantile(result, 0.9)] = 0
         result[0] = 0
         return result
 

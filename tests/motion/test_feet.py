@@ -80,6 +80,20 @@ def test_a_sliding_clip_is_cleaned_on_any_rig(edit, gauge, form):
     assert moved[:, anatomy.travelling_joint(sliding)].max() < 0.02
 
 
+def test_only_the_steps_that_slip_are_changed(edit):
+    true = walkers.walk(seconds=6, fps=60)
+    np.testing.assert_allclose(plant_feet(true).values, true.values, atol=1e-6)
+    shoved = edit.with_channel(true, "Hips.Zposition", true.values[:, 2] + np.interp(range(360), [160, 190], [0, 0.08]))
+    moved = np.abs(plant_feet(shoved).positions() - shoved.positions()).max(axis=(1, 2))
+    assert max(moved[:60].max(), moved[-60:].max()) < 1e-6
+    assert 0.03 < moved.max() < 0.1
+
+
+def test_feet_are_found_far_from_a_fixed_root(clips, edit):
+    far = edit.under_root(edit.moved(clips[0], shift=(30, 0, 30)))
+    assert list(plant_feet(far).contacts) == ["LeftFoot", "RightFoot"]
+
+
 def test_legs_that_end_in_the_shin_are_planted(clips, edit):
     stilts = without_joints(edit, clips[4], ("Foot", "Toe"))
     planted = plant_feet(edit.with_channel(stilts, "joint 0.Zposition", 0.8 * stilts.values[:, 2]))
