@@ -132,3 +132,36 @@ def test_in_place_is_the_same_walk_seen_from_its_guide(model):
 def test_bad_steering_is_named(model, arguments, message):
     with pytest.raises(TsbmError, match=message):
         model.generate(**arguments)
+
+
+def jolt(clip):
+    return np.linalg.norm(np.diff(clip.positions(), 3, axis=0), axis=2).mean(axis=1).max()
+
+
+def test_a_standing_seed_is_steered_off_without_a_jump(model, clips, edit):
+    seed = edit.held(clips[0][:60], 59, 2)
+    made = model.generate(seed, 1, path=circle(3), random_state=0)
+    assert np.abs(made.positions()[0] - seed.positions()[-1]).max() < 0.01
+
+
+def test_a_path_shorter_than_a_step_starts_without_a_jolt(model):
+    made = model.generate(seconds=1, path=[(0, 0), (0, 0.1)], random_state=0)
+    assert jolt(made) < jolt(model.generate(seconds=3, random_state=0))
+
+
+def test_a_timeline_may_be_an_array(model):
+    speeds = [[0, 0.8], [1, 1.4]]
+    made, same = (model.generate(seconds=2, speed=form(speeds), random_state=0) for form in (np.array, list))
+    np.testing.assert_array_equal(made.values, same.values)
+
+
+def test_a_style_with_two_directions_keeps_to_one(small, gauge):
+    forward, slower = walkers.walk(seconds=5), walkers.walk(seconds=6, speed=0.8)
+    backward = slower.replace(values=slower.values[::-1])
+    small.set_params(settings=small.settings | {"n_epochs": 20}).fit([backward, forward])
+    for seed, speed, ahead in (None, 0.8, 0.8), (backward, 1.2, -1.2), (backward, None, -0.8):
+        made = small.generate(seed, 5, speed=speed, random_state=0)
+        toes = made.positions()[:, made.names.index("LeftToe")] - made.positions()[:, made.names.index("LeftFoot")]
+        facing = toes.mean(axis=0)[::2] / np.linalg.norm(toes.mean(axis=0)[::2])
+        assert (ground(made)[-1] - ground(made)[-91]) @ facing / 3 == pytest.approx(ahead, rel=0.15)
+        assert gauge.slip(made) < 0.07

@@ -1,8 +1,7 @@
-"""Gaits: what the temporal model is conditioned on. A style has one, or one for each distinct pace."""
+"""Gaits: what the temporal model is conditioned on. A style has one, or one for each distinct pace and direction."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from tsbm.jit import compiled
 from tsbm.motion import rhythm
 from tsbm.motion.curves import Array, every, frame_step
 from tsbm.motion.features import PoseFeatures
+from tsbm.motion.grouping import SAME_WAY
 from tsbm.motion.takes import Piece
-from tsbm.motion.trimming import IDLE_PACE, faster_class
+from tsbm.motion.trimming import IDLE_PACE
 
 _MOST_OFFSETS = 8
 # In deviations: beyond this lie marker glitches, and the habits of another performer.
@@ -51,23 +51,6 @@ def blended_cadence(strides: Array, weights: Array) -> float:
     return max(speed, slowest / 3) / max(stride, shortest / 3)
 
 
-def split_by_pace(pieces: list[Piece], styles: list[str]) -> list[list[Piece]]:
-    """Group the pieces into gaits, so that a run does not drift into a walk of the same style."""
-    gaits: list[list[Piece]] = []
-    for style in styles:
-        groups = _pace_groups([piece for piece in pieces if piece.style == style])
-        gaits += sorted(groups, key=lambda group: -sum(piece.clip.duration for piece in group))
-    return gaits
-
-
-def _pace_groups(pieces: list[Piece]) -> list[list[Piece]]:
-    paces = np.array([piece.pace for piece in pieces])
-    fast = faster_class(paces)
-    if fast is None:
-        return [pieces]
-    return [group for side in (~fast, fast) for group in _pace_groups(list(compress(pieces, side)))]
-
-
 def passages(gaits: list[list[Piece]], features: PoseFeatures, fps: float, n_seed: int) -> list[list[Passage]]:
     """Each gait's training sequences, with the phases of all gaits in step."""
     found = [[one for one in _passages(pieces, features, fps) if len(one.rows) > n_seed] for pieces in gaits]
@@ -101,7 +84,7 @@ class Gaits:
     """For each gait: its style, pace and cadence, and its features' mean, spread, scale, cycle and range.
 
     The model sees features standardised within their gait. A shuffle then counts as much as a stride, and a
-    blend's posture moves evenly with its weights. A style's longest gait comes first.
+    blend's posture moves evenly with its weights. A style's usual gait comes first.
     """
 
     styles: NDArray[np.intp]
@@ -166,10 +149,27 @@ class Gaits:
         return np.asarray(posture - np.log((pace + IDLE_PACE) / (self.paces + IDLE_PACE)) ** 2)
 
     def for_styles(self, resemblance: Array | None = None) -> Array:
-        """The `(styles, gaits)` matrix that picks a style's gait: the most like a seed, else the longest."""
-        scores = np.zeros(len(self.styles)) if resemblance is None else resemblance
+        """The `(styles, gaits)` matrix that picks a style's gait: the most like a seed, else its usual one."""
+        if resemblance is None:
+            return self._best(np.zeros(len(self.styles)), True)
+        return self._best(resemblance, self._same_way[resemblance.argmax()])
+
+    def rechosen(self, choice: Array, scores: Array) -> Array:
+        """Like `choice`, with each style's best gait by `(gaits,)` scores among those that go the same way."""
+        return self._best(scores, choice @ self._same_way > 0)
+
+    def _best(self, scores: Array, preferred: NDArray[np.bool_] | bool) -> Array:
         own = self.styles == np.arange(self.styles.max() + 1)[:, None]
-        return np.array([self.only(gait) for gait in np.where(own, scores, -np.inf).argmax(axis=1)])
+        allowed = np.where((own & preferred).any(axis=1, keepdims=True), own & preferred, own)
+        return np.asarray(np.eye(len(self.styles))[np.where(allowed, scores, -np.inf).argmax(axis=1)])
+
+    @cached_property
+    def _same_way(self) -> NDArray[np.bool_]:
+        """`(gaits, gaits)`. One that stays on the spot goes with any."""
+        travel = self.means[:, :2]
+        speeds = np.hypot(*travel.T)
+        idle = speeds < IDLE_PACE
+        return np.asarray((travel @ travel.T > SAME_WAY * np.outer(speeds, speeds)) | idle | idle[:, None])
 
     @cached_property
     def strides(self) -> Array:

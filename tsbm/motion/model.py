@@ -16,8 +16,10 @@ from tsbm.motion.cues import Cues
 from tsbm.motion.features import N_TRAVEL, Anchor, PoseFeatures, Poser
 from tsbm.motion.floor import floor_height
 from tsbm.motion.footfalls import sole_floor
-from tsbm.motion.gaits import Gaits, passages, split_by_pace
+from tsbm.motion.gaits import Gaits, passages
+from tsbm.motion.grouping import into_gaits
 from tsbm.motion.legs import Legs, Limbs
+from tsbm.motion.lessons import coupled
 from tsbm.motion.measures import Yardstick
 from tsbm.motion.mender import Mender
 from tsbm.motion.mirroring import mirrored_pieces
@@ -105,7 +107,7 @@ class MotionModel(Repairs):
 
         pieces += mirrored_pieces(pieces) if self.mirror else []
         features = PoseFeatures.fit([piece.clip for piece in pieces], takes[0].body.rig)
-        groups = split_by_pace(pieces, names)
+        groups = into_gaits(pieces, names)
         sequences = passages(groups, features, fps, temporal.n_seed_frames)
         gaits = Gaits.fit(groups, sequences, names, features.resolution)
         cues = Cues.fit(gaits, sequences, fps)
@@ -114,9 +116,10 @@ class MotionModel(Repairs):
         legs = Legs.fit(takes[0].clip, [(piece.body, piece.clip) for piece in pieces])
         anchor, limbs = features.track(first, takes[0].body).onward(), legs.on(takes[0].body, features.turner)
         if updates := recipes.budget(self.model, self.settings, sum(seconds.values())):
-            temporal = tuning.trained(temporal, cues, sequences, updates, features, anchor)
+            temporal, n_steps = tuning.trained(temporal, cues, sequences, updates, features, anchor)
         else:
             recipes.train(temporal, cues, sequences, None)
+            n_steps = recipes.MEAN_FIELD_STEPS
 
         self.home_, self.legs_ = _home(anchor, _home_floor(anchor, limbs, first), takes[0].source_fps), legs
         self.belts_ = np.array([belt_speed(Poser(features, anchor), limbs, group[0].rows, fps) for group in sequences])
@@ -124,8 +127,8 @@ class MotionModel(Repairs):
         self.values_ = {axis: np.array([values[name][axis] for name in names]) for axis in values[names[0]]}
         self.styles_, self.seconds_, self.n_clips_ = names, seconds, n_clips
         self.features_, self.gaits_, self.yardstick_ = features, gaits, Yardstick.fit(takes)
-        self.mender_ = Mender.fit(sequences, features.resolution, fps)
-        self.model_, self.cues_, self.fps_ = temporal, cues, fps
+        self.mender_ = coupled(Mender.fit(sequences, features.resolution, fps), groups, features)
+        self.model_, self.mean_field_steps_, self.cues_, self.fps_ = temporal, n_steps, cues, fps
         return self
 
     def generate(

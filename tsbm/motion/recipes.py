@@ -23,7 +23,7 @@ class Recipe:
     updates: int = 4000
 
 
-DEFAULT_MODEL, VARIANCE = "factored-crbm", 1.0
+DEFAULT_MODEL, VARIANCE, MEAN_FIELD_STEPS = "factored-crbm", 1.0, 3
 # The error one step ahead says little about a minute ahead, so nothing is held out to stop on.
 _COMMON = {
     "order": 4,
@@ -52,7 +52,6 @@ RECIPES = {
     "factored-iotrbm": Recipe(_FACTORED | {"input_order": 1}),
     "rnn-rbm": Recipe(_RECURRENT | {"n_recurrent": 96}),
 }
-SAMPLING = {"gibbs_steps": 2, "mean_field_steps": 3}
 
 # Windows in one epoch at the least, and in a data set that deserves more updates.
 _SMALLEST_EPOCH, _LARGE = 10_000, 30_000

@@ -5,39 +5,39 @@ from typing import Any
 
 import numpy as np
 
-from tsbm.motion import recipes
 from tsbm.motion.cues import Cues, Wandering
 from tsbm.motion.curves import Array, ease, running_mean
 from tsbm.motion.features import N_TRAVEL
 from tsbm.motion.gaits import Passage, within
 
+_GIBBS_STEPS = 2
 # A cycle longer than this is no gait's, and a loop need not wait for it.
 _LONGEST_CYCLE_SECONDS, _SEAM_SECONDS = 10.0, 1.0
 
 
 class Sampler:
-    """Features that follow `past`, which ends at `phase` under `(gaits,)` weights."""
+    """Features that go on from `phase` under `(gaits,)` weights, after `past` or else after the gaits' mean cycle."""
 
     def __init__(
-        self, temporal: Any, cues: Cues, past: Array, phase: float, weights: Array, random: np.random.Generator
+        self,
+        temporal: Any,
+        mean_field_steps: int,
+        cues: Cues,
+        weights: Array,
+        random: np.random.Generator,
+        phase: float = 0.0,
+        past: Array | None = None,
     ) -> None:
-        self.past = past
         self._gaits, self._fps, inner = cues.gaits, cues.fps, within(weights)
+        if past is None:
+            past = self._gaits.typical(weights, self._gaits.phases_until(weights, phase, temporal.n_seed_frames + 1))
+        self.past = past
         phases = self._gaits.phases_until(weights, phase, len(past))
         known = past - self._beyond(weights, inner, phases)
         self._cues = Wandering(cues, Passage(known, phases), inner, random)
         seed = self._gaits.standardise(known, inner)
-        self._stream = temporal.stream(
-            seed, style=inner, inputs=self._cues.known, random_state=random, **recipes.SAMPLING
-        )
-
-    @classmethod
-    def from_phase(
-        cls, temporal: Any, cues: Cues, phase: float, weights: Array, random: np.random.Generator
-    ) -> "Sampler":
-        """Set out from the gaits' mean cycle."""
-        phases = cues.gaits.phases_until(weights, phase, temporal.n_seed_frames + 1)
-        return cls(temporal, cues, cues.gaits.typical(weights, phases), phase, weights, random)
+        steps = {"gibbs_steps": _GIBBS_STEPS, "mean_field_steps": mean_field_steps}
+        self._stream = temporal.stream(seed, style=inner, inputs=self._cues.known, random_state=random, **steps)
 
     def rows(self, weights: Array) -> Array:
         """A row of features for each row of `(frames, gaits)` weights."""

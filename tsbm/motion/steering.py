@@ -5,7 +5,8 @@ stretched and retimed, so clips that only go straight at one speed can be steere
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -91,11 +92,25 @@ class Steering:
         self.speed = wanted
         self._asked.aim(np.array([min(wanted or 0.0, 100.0), wanted is None, math.radians(self.turn)]))
 
-    def start_from(self, value: Array | None = None) -> None:
-        """Ease toward what is asked from `value`; without one, have it hold at once."""
+    def start_from(self, is_under_way: bool) -> None:
+        """Ease toward what is asked from the gait's own speed, or from standing."""
         target = self._asked.target
-        self._asked = Easing(target if value is None else value, _CHANGE_SECONDS * self._fps)
+        self._hold(np.array([0.0, is_under_way, 0.0]))
         self._asked.aim(target)
+
+    @contextmanager
+    def lead_in(self, weights: Array) -> Iterator[None]:
+        """Meanwhile keep off the route, at the speed with which it begins. After that, what is asked holds at once."""
+        route, target, pace = self.route, self._asked.target, self.pace(weights)
+        is_open = route.length and not route.lap
+        self._hold(np.array([pace * _braking(route.length, pace), 0.0, 0.0]) if is_open else target)
+        self.route = _NO_ROUTE
+        yield
+        self.route = route
+        self._hold(target)
+
+    def _hold(self, asked: Array) -> None:
+        self._asked = Easing(asked, _CHANGE_SECONDS * self._fps)
 
     def bearing(self, weights: Array) -> float:
         """The direction in which a mix of gaits travels, to the left of where it faces."""
@@ -134,6 +149,12 @@ def _bearing(sideways: float, forward: float, size: float) -> float:
 
 
 @compiled
+def _braking(distance: float, speed: float) -> float:
+    """The share of its speed that the figure keeps, this far from the end of a route."""
+    return math.tanh(distance / (_BRAKING_SECONDS * speed + 1e-9))
+
+
+@compiled
 def _room(speed: float, stride: float, size: float) -> float:
     """How many times as long a gait's steps may be made. One that stays on the spot has none."""
     if speed < _ON_THE_SPOT * size:
@@ -166,7 +187,7 @@ def _give_orders(
         if len(places):
             # The guide takes no time to reach its speed, so that it is where a steady walker would be.
             steady = min(target[0] + target[1] * own, fastest)
-            braking = 1.0 if lap else math.tanh((length - guide[3]) / (_BRAKING_SECONDS * steady + 1e-9))
+            braking = 1.0 if lap else _braking(length - guide[3], steady)
             speed, guide[3] = speed * braking, guide[3] + steady * braking / fps
             if lap and guide[3] > length + lap:
                 guide[3] -= lap

@@ -84,10 +84,8 @@ class MotionStream:
         self._weights.aim(wanted)
 
         phase = random.uniform(0, 2 * math.pi) if seed is None else seed.last_phase(gaits, first, under_way is not None)
-        if under_way is None:
-            self._sampler = Sampler.from_phase(model.model_, model.cues_, phase, first, random)
-        else:
-            self._sampler = Sampler(model.model_, model.cues_, under_way.rows, phase, first, random)
+        rows = None if under_way is None else under_way.rows
+        self._sampler = Sampler(model.model_, model.mean_field_steps_, model.cues_, first, random, phase, rows)
         level = 0.0 if self._seed is None else self._seed.sole_level(self._limbs)
         past, join = (
             (self._sampler.past[-2:], None) if seed is None else (seed.last_two, Join(seed, under_way is not None))
@@ -101,17 +99,15 @@ class MotionStream:
         x, z, heading = map(float, self._anchor.place)
         if seed is None:
             self._origin, route = (x, z, heading), steering.route
-            steering.ask(None, steering.turn, None)
-            steering.start_from()
-            self._run_in(round(_RUN_IN_SECONDS * self.fps), route.places[0, 2] if route.length else 0.0)
-            steering.route = route
+            with steering.lead_in(first):
+                self._run_in(round(_RUN_IN_SECONDS * self.fps), route.places[0, 2] if route.length else 0.0)
         else:
             # Ahead is the way that the seed was going, not the way that its hips happen to point.
             state, bearing = self._traveller.state, steering.bearing(first)
             state["sway"], state["course"] = seed.sway(), -bearing
             self._origin = x, z, heading - state["sway"] + bearing
             if self._is_steered:
-                steering.start_from(np.array([0.0, under_way is not None, 0.0]))
+                steering.start_from(under_way is not None)
 
     def _run_in(self, n_frames: int, heading: float) -> None:
         """Walk unseen, then go back to the start, with this heading."""
@@ -224,7 +220,8 @@ class MotionStream:
         """Of a style's gaits, the one nearest to the speed that is asked, else to the seed."""
         choice, speed = self._choice, self._steering.speed
         if speed is not None and choice.shape[1] > choice.shape[0]:
-            choice = self._model.gaits_.for_styles(-np.abs(np.log((self._steering.own_speeds + 0.1) / (speed + 0.1))))
+            nearness = -np.abs(np.log((self._steering.own_speeds + 0.1) / (speed + 0.1)))
+            choice = self._model.gaits_.rechosen(choice, nearness)
         return self._space.weights(mix) @ choice
 
     def _blocks(self, n_frames: int) -> Iterator[tuple[Array, Array, Array]]:

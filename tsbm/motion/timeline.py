@@ -40,7 +40,7 @@ def is_timeline(request: object) -> bool:
 
 def changes(what: str, request: Any, check: Callable[[Any], object], seconds: float) -> dict[float, Any]:
     """The value at each time at which it changes, from None, one value or a timeline. `check` sees them all."""
-    found = {}
+    found, request = {}, request.tolist() if isinstance(request, np.ndarray) else request
     for time, value in [] if request is None else request if is_timeline(request) else [(0.0, request)]:
         if not is_amount(time):
             raise TsbmError(f"The timeline has the time {time!r}; give seconds from the start, zero or more.")

@@ -93,8 +93,9 @@ def _go(
 
         step.lean += (state.tilt - step.lean) * _share(seconds, 0.2)
         step.turned, step.way = state.course + state.sway - heading, turned(1j, order[BEARING] - state.sway)
-        step.stretch, step.vigour = order[STRETCH] * (1 + state.trim), order[VIGOUR]
-        step.strength = ramp(state.age, 0.0, _ONSET_SECONDS)
+        step.strength, step.vigour = ramp(state.age, 0.0, _ONSET_SECONDS), order[VIGOUR]
+        # A seed's feet are where it left them, however short the first steps are to be.
+        step.stretch = 1 + step.strength * (order[STRETCH] * (1 + state.trim) - 1)
         moved = turned(complex(order[SIDEWAYS], order[FORWARD]), -step.turned / 2)
         belt = order[BELT] * seconds * step.way
         moved += (step.stretch - 1) * ((moved + belt) / step.way).real * step.way + state.slip * seconds

@@ -14,19 +14,22 @@ from tsbm.motion.cues import Cues
 from tsbm.motion.curves import Array
 from tsbm.motion.features import Anchor, PoseFeatures
 from tsbm.motion.gaits import Passage
+from tsbm.motion.recipes import MEAN_FIELD_STEPS
 from tsbm.motion.sampling import Sampler
 
 _SECONDS, _MOST_GAITS, _MOST_RETRIES = 8.0, 20, 3
 # Jerk as a multiple of the clips': the most for any gait, and the least and most for the median gait.
 _ROUGHEST, _USUAL = 1.5, (0.5, 1.1)
+# Slower steps have less jerk still, so a model under this has too little in hand.
+_SMOOTH = 0.75
 _UNSEEN_JERK = 5.0  # m/s^3
 _SHARPENING = 0.3
 
 
 def trained(
     temporal: Any, cues: Cues, passages: list[list[Passage]], updates: int, features: PoseFeatures, anchor: Anchor
-) -> Any:
-    """`temporal` trained for `updates`, or a copy trained for fewer or with a lower variance."""
+) -> tuple[Any, int]:
+    """`temporal` trained for `updates`, or a copy trained for fewer or with a lower variance; its mean-field steps."""
     gaits, fps = cues.gaits, cues.fps
 
     def jerk(sequences: list[Array]) -> float:
@@ -37,22 +40,27 @@ def trained(
     tried, n_rows = range(0, len(passages), 1 + len(passages) // _MOST_GAITS), max(round(_SECONDS * fps), 8)
     real = [jerk([one.rows[:n_rows] for one in passages[gait][:: 1 + len(passages[gait]) // 8]]) for gait in tried]
 
-    def roughness(model: Any) -> tuple[bool, float]:
+    def roughness(model: Any, steps: int = MEAN_FIELD_STEPS) -> tuple[bool, float]:
         """Whether it jitters, and the median gait's jerk against the clips'."""
         ratios = []
         for weights, own in zip(map(gaits.only, tried), real, strict=True):
-            sampler = Sampler.from_phase(model, cues, 0.0, weights, np.random.default_rng(0))
+            sampler = Sampler(model, steps, cues, weights, np.random.default_rng(0))
             ratios.append(jerk([sampler.rows(np.tile(weights, (n_rows, 1)))]) / own)
         return bool(max(ratios) > _ROUGHEST or np.median(ratios) > _USUAL[1]), float(np.median(ratios))
 
     recipes.train(temporal, cues, passages, updates)
     if min(len(one.rows) for group in passages for one in group) < 4:
-        return temporal
+        return temporal, MEAN_FIELD_STEPS
     jitters, usual = roughness(temporal)
     if usual < _USUAL[0] and not jitters and temporal.variance == recipes.VARIANCE:
         sharper = clone(temporal).set_params(variance=_SHARPENING * temporal.variance)
         recipes.train(sharper, cues, passages, updates)
-        return temporal if roughness(sharper)[0] else sharper
+        if not (found := roughness(sharper))[0]:
+            temporal, (jitters, usual) = sharper, found
+    if usual < _SMOOTH and not jitters:
+        # Each mean-field step irons out more of what the hidden units drew.
+        jitters, livelier = roughness(temporal, 1)
+        return temporal, MEAN_FIELD_STEPS if jitters or livelier > 1 else 1
     for retry in range(1, _MOST_RETRIES + 1 if jitters else 0):
         shorter = clone(temporal)
         recipes.train(shorter, cues, passages, updates // 2**retry)
@@ -63,4 +71,4 @@ def trained(
         temporal, usual = shorter, lower
         if not jitters:
             break
-    return temporal
+    return temporal, MEAN_FIELD_STEPS
