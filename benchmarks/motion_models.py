@@ -10,8 +10,9 @@ import sys
 import time
 
 from forecasting import print_head, print_row
-from motion_quality import Run, summary
+from motion_quality import Run, clips_of, summary
 
+from tsbm import MotionModel
 from tsbm.temporal import MODELS
 
 
@@ -19,6 +20,7 @@ def main(*names):
     logging.getLogger("tsbm").setLevel(logging.ERROR)
     measures = "still walking", "style kept", "slide", "jerk", "pops"
     print_head("model", "fit, CPU s", *measures, "novelty, cm", "blends walking", "blends' pops", "transitions")
+    MotionModel(settings={"n_epochs": 1}).fit(clips_of("walkers")).generate()  # Compiling is not to be timed.
     for name in names or MODELS:
         run, start = Run(name, random_state=0), time.process_time()
         run.model.generate(seconds=0.1)
