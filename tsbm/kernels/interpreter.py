@@ -1,11 +1,8 @@
 """The one compiled function: it runs a list of instructions many times over, on a team of threads."""
 
-import hashlib
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,33 +49,26 @@ def _execute(i: Any, step: int, key: np.uint64, share: int, n_threads: int) -> N
         elementwise(i, top, bottom, left, right, key)
 
 
-def _build(version: int) -> Callable[..., int]:
-    def work(
-        code: NDArray[Any], phases: NDArray[np.int64], first: int, n_steps: int, key: int, clock: int,
-        team: int, n_threads: int, thread: int,
-    ) -> int:  # fmt: skip
-        mode, per_step = swap_denormal_mode(FLUSH_DENORMALS), len(phases) - 1
-        phase, share = -1, 0
-        while True:
-            if n_threads > 1:
-                phase, share = next_share(team, thread, n_threads, n_steps * per_step)
-            else:
-                phase += 1
-            if phase == n_steps * per_step:
-                swap_denormal_mode(mode)
-                return version
-            step, part = first + phase // per_step, phase % per_step
-            for index in range(phases[part], phases[part + 1]):
-                _execute(code[index], step, mix(np.uint64(key), clock + step), share, n_threads)
-            if n_threads > 1:
-                finish_share(team)
-
-    return compiled(work)
-
-
-# Numba's cache misses changes to callees in other files, but does notice a closure's values.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_work: Any = _build(int.from_bytes(hashlib.sha256(_SOURCES).digest()[:7]))
+@compiled
+def _work(
+    code: NDArray[Any], phases: NDArray[np.int64], first: int, n_steps: int, key: int, clock: int,
+    team: int, n_threads: int, thread: int,
+) -> None:  # fmt: skip
+    mode, per_step = swap_denormal_mode(FLUSH_DENORMALS), len(phases) - 1
+    phase, share = -1, 0
+    while True:
+        if n_threads > 1:
+            phase, share = next_share(team, thread, n_threads, n_steps * per_step)
+        else:
+            phase += 1
+        if phase == n_steps * per_step:
+            swap_denormal_mode(mode)
+            return
+        step, part = first + phase // per_step, phase % per_step
+        for index in range(phases[part], phases[part + 1]):
+            _execute(code[index], step, mix(np.uint64(key), clock + step), share, n_threads)
+        if n_threads > 1:
+            finish_share(team)
 
 
 def available_threads() -> int:
@@ -128,4 +118,5 @@ class Team:
 def needs_compiling() -> bool:
     """Tell whether the first run will compile the kernels, rather than load them from the disk."""
     signature = (typeof(np.zeros(0, INSTRUCTION)), types.int64[::1], *[types.int64] * 7)
-    return not _work.signatures and _work._cache.load_overload(signature, _work.targetctx) is None
+    work: Any = _work
+    return not work.signatures and work._cache.load_overload(signature, work.targetctx) is None
