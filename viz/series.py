@@ -31,7 +31,7 @@ def plot_forecast(forecast: Any, history: Any = None, columns: Columns = None, a
     if isinstance(forecast, dict | list):
         raise TsbmError(f"These are forecasts of {len(forecast)} series; plot one at a time.")
     median, times = forecast.median, _times(forecast.index)
-    bands = [(forecast.quantile(low), forecast.quantile(high), *style) for low, high, *style in _BANDS]
+    bands = [(forecast.quantile(low), forecast.quantile(high), label, alpha) for low, high, label, alpha in _BANDS]
     before = None if history is None else _frame(history)
     if before is not None:
         earlier = before[before.index < forecast.index[0]] if before.index.dtype.kind in "Mf" else before
@@ -50,7 +50,7 @@ def plot_forecast(forecast: Any, history: Any = None, columns: Columns = None, a
             edge = 0 if len(times) > 1 else 6
             for low, high, label, alpha in bands:
                 crossed = low[name] > high[name]  # An angle's interval may run through the top of its range.
-                style = {"color": _MADE, "alpha": alpha, "linewidth": edge}
+                style: dict[str, Any] = {"color": _MADE, "alpha": alpha, "linewidth": edge}
                 ax.fill_between(times, low[name], high[name], ~crossed, label=label, **style)
                 if crossed.any():
                     drawn = forecast.samples[..., forecast.columns.index(name)]
@@ -129,8 +129,8 @@ def _panels(names: Sequence[Hashable], asked: Any, index: "pd.Index") -> tuple["
         ax.spines[["top", "right"]].set_visible(False)
         ax.margins(x=0.005)
     if index.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator())  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         ax.set_xlabel("time (s)" if index.dtype.kind == "f" else "step")
     return figure, {known[name]: ax for name, ax in zip(chosen, axes[:, 0], strict=True)}
@@ -143,7 +143,7 @@ def _line(ax: "Axes", frame: "pd.DataFrame", name: Hashable, label: str, color: 
     seen = values.notna().to_numpy()
     if values.dtype.kind in "biuf":
         alone = seen & (np.convolve(seen, [1, 1, 1])[1:-1] == 1)
-        dots = {"marker": ".", "markersize": 4, "markevery": list(seen if marker else alone)}
+        dots: dict[str, Any] = {"marker": ".", "markersize": 4, "markevery": list(seen if marker else alone)}
         ax.plot(times, values.to_numpy(float), color=color, linewidth=0.9, label=label, **dots)
     else:
         ax.plot(times[seen], [plain_text(word) for word in values[seen]], ".", color=color, markersize=4, label=label)

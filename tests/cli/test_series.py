@@ -34,7 +34,7 @@ def test_a_saved_model_fills_searches_and_is_backtested(run, refused, data):
     before, after = (Path(name).read_text().splitlines()[1:] for name in ("data.csv", "filled.csv"))
     assert [row for row, (a, b) in enumerate(zip(before, after, strict=True)) if a != b] == [100]
     assert float(after[100].split(";")[1].replace(",", ".")) == pytest.approx(data.iloc[100, 0], abs=1.5)
-    run("anomalies table.h5 data.csv --false-alarm-rate 0.01 -o events.csv --scores scores.csv")
+    run("anomalies table.h5 data.csv -o events.csv --scores scores.csv")
     assert pd.read_csv("events.csv")[["start", "column"]].to_numpy().tolist() == [[str(data.index[300]), "b"]]
     assert pd.read_csv("scores.csv")["b"].idxmax() == 300
     printed = run("evaluate table.h5 data.csv --horizon 12h")

@@ -4,8 +4,9 @@ import shlex
 
 from tsbm.cli import outputs
 from tsbm.cli.inputs import AS_SAVED, files_read
-from tsbm.cli.models import RandomState, fit_and_save
+from tsbm.cli.models import fit_and_save
 from tsbm.cli.outputs import Force, Output
+from tsbm.cli.series import RandomState
 
 MOST_STYLES = 10  # shown side by side
 SEED_SECONDS, NEW_SECONDS, SECONDS_PER_STYLE = 1.2, 4, 2.5

@@ -47,11 +47,12 @@ class Modelling:
 
         names, kinds = {name for clip in data for name in clip.names}, {}
         for pair in _split(self.kinds, names) or ():
-            name, equals, kinds[pair.rpartition("=")[0]] = pair.rpartition("=")
+            name, equals, kind = pair.rpartition("=")
+            kinds[name] = kind
             if not (name and equals):
                 raise TsbmError(f"--kinds is {pair!r}; write a column and its kind, as in wind=circular.")
-        chosen = {"targets": _split(self.targets, names), "inputs": _split(self.inputs, names), "kinds": kinds or None}
-        return SeriesModel(**chosen, seasons=_split(self.seasons, set()), calendar=not self.no_calendar, **arguments)
+        arguments.update(targets=_split(self.targets, names), inputs=_split(self.inputs, names), kinds=kinds or None)
+        return SeriesModel(seasons=_split(self.seasons, set()), calendar=not self.no_calendar, **arguments)
 
 
 AS_FOUND = Modelling()

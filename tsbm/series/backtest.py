@@ -139,7 +139,7 @@ def _backtest(model: SeriesModel, table: Table, origins: Array, steps: int, wrap
         for at, column in enumerate(columns):
             if wrap_angles and isinstance(column, Angle):
                 errors[..., at, :] = column.turn(errors[..., at, :], np.zeros(1))
-        return errors / scale[:, None]
+        return np.asarray(errors / scale[:, None])
 
     places, random = [learned.names.index(column.name) for column in columns], random_generator(model.random_state)
     measures = []

@@ -28,7 +28,7 @@ def fit_process(series: Sequence[Array]) -> Autoregression:
     sparse = broken.mean(axis=0) > 0.5
     if sparse.any() and not sparse.all():
         _guess_from_others(values, gaps == 0, broken, sparse)
-    sound = ~broken[:, ~sparse | sparse.all()].any(axis=1)
+    sound = broken[:, ~sparse | sparse.all()].sum(axis=1) == 0
     floor = np.where(sparse & ~sparse.all(), _SPARSE_VARIANCE, _LEAST_VARIANCE)
     sound_age = np.minimum(ages(~sound) - 1, age)[sound]
     if sound.sum() > min(0.3 * len(sound), 1000) and np.median(sound_age) >= min(np.median(age), 10):

@@ -24,6 +24,7 @@ _MARGIN = 0.65  # Later data is seldom as tame as the training data.
 
 @dataclass(frozen=True)
 class Detector:
+    process: Autoregression
     steps: Array
     tails: Array  # (two standstills and the misfits, features, rarities): the log size at each rarity
     alarms: Array  # (2, knots): a frame's highest rarity, and how rare that is in turn
@@ -34,8 +35,7 @@ class Detector:
         stretches, trials = _stretches(pasts), []
         steps = usual_steps(np.concatenate([past.values for past in stretches]))
         for fold in range(_N_FOLDS):
-            others = [past for number, past in enumerate(stretches) if number % _N_FOLDS != fold]
-            process = fit_process([np.where(past.seen, past.unexplained, np.nan) for past in others])
+            process = _process_of([past for number, past in enumerate(stretches) if number % _N_FOLDS != fold])
             trials += [(process, past) for past in stretches[fold::_N_FOLDS]]
         found = [
             [*standstills(past.values, past.seen, steps), *(x.sizes for x in misfits(own, past.unexplained, past.seen))]
@@ -46,7 +46,7 @@ class Detector:
             _keep_what_recurs(size)
         tails = [[_tail(np.log1p(x[own])) for x, own in zip(size.T, seen.T, strict=True)] for size in sizes]
         tails[:2] = np.maximum(tails[:2], _CHANCE_STANDSTILLS).tolist()
-        detector = cls(steps, np.array(tails), np.zeros((2, 0)))
+        detector = cls(_process_of(stretches), steps, np.array(tails), np.zeros((2, 0)))
         highest = np.concatenate([detector._rarities(*trial).max(axis=1) for trial in trials])
         return replace(detector, alarms=_alarms(highest))
 
@@ -55,9 +55,9 @@ class Detector:
         """The score of a value that never occurred in training, such as a new category."""
         return float(self.alarms[1, -1] + 2)
 
-    def scores(self, process: Autoregression, past: Past) -> Array:
+    def scores(self, past: Past) -> Array:
         """(frames, features). A frame's highest score exceeds `s` in a share `10 ** -s` of clean frames, or fewer."""
-        return _onward(self._rarities(process, past), *self.alarms, slope=1.0)
+        return _onward(self._rarities(self.process, past), self.alarms[0], self.alarms[1], slope=1.0)
 
     def _rarities(self, process: Autoregression, past: Past) -> Array:
         """For each cell, the rarest sign that covers it.
@@ -75,8 +75,8 @@ class Detector:
                 covering = maximum_filter1d(rarity, sign.length, axis=0, origin=(sign.length - 1) // 2)
                 found = np.maximum(found, _ECHO * np.tanh(covering / 2))
             glaring = [] if last else list(_best_windows(signs, rarities, _GLARING, across=True))
-            for rows, feature, rarity in glaring or _best_windows(signs, rarities, 1.0, across=False):
-                found[rows, feature] = np.maximum(found[rows, feature], rarity)
+            for rows, feature, height in glaring or _best_windows(signs, rarities, 1.0, across=False):
+                found[rows, feature] = np.maximum(found[rows, feature], height)
                 aside[rows, feature] = True
             if not glaring:
                 break
@@ -86,6 +86,10 @@ class Detector:
         pairs = zip(np.log1p(sizes.T), self.tails[number], strict=True)
         found = [_onward(x, tail, _RARITIES, slope=1 / max(tail[-1] - tail[-11], 0.25)) for x, tail in pairs]
         return np.asarray(np.transpose(found) * (sizes > 0))
+
+
+def _process_of(stretches: Sequence[Past]) -> Autoregression:
+    return fit_process([np.where(past.seen, past.unexplained, np.nan) for past in stretches])
 
 
 def _best_windows(

@@ -1,6 +1,7 @@
 """Tells each column's kind from its values and its name."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -41,8 +42,12 @@ def column_of(name: str, values: Array, labels: list[str], kind: str | None = No
     # A share that has touched 1 or 100 again and again stops there.
     high = top if top in (1, 100) and counts[-1] > 1 else np.inf
     # Bent no further than it was seen, or a first frost would pass for a huge fall.
-    bend = {"power": _power(values + offset), "offset": offset, "bottom": float(np.quantile(seen, 0.02)), "top": top}
-    return Amount(name=name, kind=kind, low=0.0, high=high, whole=whole, declared=declared, **bend)
+    bend: dict[str, Any] = {
+        "power": _power(values + offset),
+        "offset": offset,
+        "bottom": float(np.quantile(seen, 0.02)),
+    }
+    return Amount(name=name, kind=kind, top=top, low=0.0, high=high, whole=whole, declared=declared, **bend)
 
 
 def _checked(name: str, kind: str, levels: Array, labels: list[str]) -> str:

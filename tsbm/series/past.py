@@ -72,7 +72,7 @@ def latest(x: Array, origins: Array) -> Array:
 
 def repeated(x: Array, origins: Array, steps: int, season: int) -> Array:
     """The last season before each origin, laid over the steps ahead, (origins, features, steps)."""
-    return x[(origins[:, None] - season + np.arange(steps) % season).clip(0)].swapaxes(1, 2)
+    return np.asarray(x[(origins[:, None] - season + np.arange(steps) % season).clip(0)].swapaxes(1, 2))
 
 
 def runs(flags: Array) -> tuple[Array, Array, Array]:

@@ -58,7 +58,7 @@ def fit_relations(pasts: Sequence[Past], owners: Array) -> list[Relation]:
         points = _points(around)
         centres = points[some(len(points), min(_MOST_CENTRES, len(points) // 6 + 1))]
         width = float(np.median(squared_distances(points[::5], centres))) + 1e-6
-        x, known = _regressors(around, centres, width), seen[:, features].all(axis=1)
+        x, known = _regressors(around, centres, width), seen[:, features].min(axis=1)
         # Slow changes are left to the process, which sees both ends of a gap.
         weights, folds = known * seen[:, partners].mean(axis=1) ** 2, folds_of(np.arange(len(x)), len(x))
         slopes = ridge(x - running_mean(x, _DRIFT), quick[:, None, features], weights, folds)[0][:, 0]
@@ -78,7 +78,7 @@ def _stretches(pasts: Sequence[Past], n_frames: int) -> list[tuple[Array, Array]
 
 
 def _around(values: Array, partners: Array, rows: Array) -> Array:
-    return values[:, partners][(rows[:, None] + _OFFSETS).clip(0, len(values) - 1)]
+    return np.asarray(values[:, partners][(rows[:, None] + _OFFSETS).clip(0, len(values) - 1)])
 
 
 def _points(around: Array) -> Array:

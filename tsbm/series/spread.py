@@ -119,7 +119,9 @@ def _shape(errors: Array, n_cases: float) -> Array:
     shares = ndtr(_SCORES)
     support = n_cases * 4 * shares * (1 - shares)
     trust = support / (support + _PRIOR_CASES)
-    return np.sort(trust * np.quantile(errors, shares) + (1 - trust) * _USUAL_SHAPE) * (1 + 3 / (n_cases + 1))
+    return np.asarray(
+        np.sort(trust * np.quantile(errors, shares) + (1 - trust) * _USUAL_SHAPE) * (1 + 3 / (n_cases + 1))
+    )
 
 
 def _growth(pasts: Sequence[Past], seasons: Sequence[int], usual: Array) -> Array:

@@ -101,7 +101,7 @@ class TableModel:
 
     def scores(self, table: Table) -> Array:
         """The targets' anomaly scores, (frames, targets), with NaN for gaps."""
-        by_feature = self.detector.scores(self.process, self._read(table, table.index[:0])[1])
+        by_feature = self.detector.scores(self._read(table, table.index[:0])[1])
         values, scores = self.coding.values(table), np.full((len(table), len(self.targets)), np.nan)
         for place, at in enumerate(self.targets):
             column = self.coding.columns[at]
@@ -128,4 +128,4 @@ class TableModel:
 
 def _marks(values: Array) -> Array:
     sums = np.nan_to_num(values).sum(axis=1)
-    return np.asarray(sums[2:] + np.pi * sums[1:-1] + np.e * sums[:-2])[np.diff(sums)[1:] != 0]
+    return np.extract(np.diff(sums)[1:] != 0, sums[2:] + np.pi * sums[1:-1] + np.e * sums[:-2])
