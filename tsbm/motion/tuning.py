@@ -18,10 +18,10 @@ from tsbm.motion.recipes import MEAN_FIELD_STEPS
 from tsbm.motion.sampling import Sampler
 
 _SECONDS, _MOST_GAITS, _MOST_RETRIES = 8.0, 20, 3
-# Jerk as a multiple of the clips': the most for any gait, and the least and most for the median gait.
-_ROUGHEST, _USUAL = 1.5, (0.5, 1.1)
-# Slower steps have less jerk still, so a model under this has too little in hand.
-_SMOOTH = 0.75
+# Jerk as a multiple of the clips': the most for any gait, and for the median gait.
+_ROUGHEST, _ROUGH = 1.5, 1.1
+# The same over all the motion: under the first it is worth training again, and under the second sampling less smoothly.
+_BLURRED, _SMOOTH = 0.6, 0.75
 _UNSEEN_JERK = 5.0  # m/s^3
 _SHARPENING = 0.3
 
@@ -39,20 +39,21 @@ def trained(
 
     tried, n_rows = range(0, len(passages), 1 + len(passages) // _MOST_GAITS), max(round(_SECONDS * fps), 8)
     real = [jerk([one.rows[:n_rows] for one in passages[gait][:: 1 + len(passages[gait]) // 8]]) for gait in tried]
+    sizes = [sum(len(one.rows) for one in passages[gait]) for gait in tried]
 
     def roughness(model: Any, steps: int = MEAN_FIELD_STEPS) -> tuple[bool, float]:
-        """Whether it jitters, and the median gait's jerk against the clips'."""
+        """Whether it jitters, and its jerk against the clips', each gait counting by its length."""
         ratios = []
         for weights, own in zip(map(gaits.only, tried), real, strict=True):
             sampler = Sampler(model, steps, cues, weights, np.random.default_rng(0))
             ratios.append(jerk([sampler.rows(np.tile(weights, (n_rows, 1)))]) / own)
-        return bool(max(ratios) > _ROUGHEST or np.median(ratios) > _USUAL[1]), float(np.median(ratios))
+        return bool(max(ratios) > _ROUGHEST or np.median(ratios) > _ROUGH), float(np.average(ratios, weights=sizes))
 
     recipes.train(temporal, cues, passages, updates)
     if min(len(one.rows) for group in passages for one in group) < 4:
         return temporal, MEAN_FIELD_STEPS
     jitters, usual = roughness(temporal)
-    if usual < _USUAL[0] and not jitters and temporal.variance == recipes.VARIANCE:
+    if usual < _BLURRED and not jitters and temporal.variance == recipes.VARIANCE:
         sharper = clone(temporal).set_params(variance=_SHARPENING * temporal.variance)
         recipes.train(sharper, cues, passages, updates)
         if not (found := roughness(sharper))[0]:
