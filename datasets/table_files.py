@@ -103,7 +103,7 @@ def _sheets(kind: str, path: Path, options: Settings) -> Iterator[dict[str, Call
     from tsbm.datasets.formats import array_tables, delimited, workbook
 
     if kind == "csv":
-        yield {"": lambda: delimited.parse(_text(path, options.get("encoding")), path, options)}
+        yield {"": lambda: delimited.parse(*_text(path, options.get("encoding")), path, options)}
     elif kind == "workbook":
         yield workbook.sheets(read_bytes(path), path, options)
     elif kind == "parquet":
@@ -113,14 +113,15 @@ def _sheets(kind: str, path: Path, options: Settings) -> Iterator[dict[str, Call
             yield sheets
 
 
-def _text(path: Path, encoding: str | None) -> str:
+def _text(path: Path, encoding: str | None) -> tuple[str, str]:
+    """The text, and the encoding to write it back in. Excel takes UTF-8 for its own code page unless it is marked."""
     data = read_bytes(path)
     found = encoding or encoding_of(data, ENCODINGS)
     try:
         text = io.TextIOWrapper(io.BytesIO(data), found or "ascii").read()
     except (LookupError, UnicodeError) as error:
         raise TsbmError(f"{path}: this is not {found or 'plain'} text; give its {option('encoding')}.") from error
-    return text.removeprefix("\ufeff").replace("\0", "")
+    return text.removeprefix("\ufeff").replace("\0", ""), "utf-8" if found == "utf-8" else "utf-8-sig"
 
 
 def _parquet(path: Path) -> "Sheet":

@@ -28,7 +28,7 @@ _EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.spli
 _PLAIN_NUMBER = re.compile(r"[-+]?[\d.,' ]*([eE][-+]?\d+)?%?")
 
 
-def parse(text: str, path: Path, options: Settings) -> Sheet:
+def parse(text: str, encoding: str, path: Path, options: Settings) -> Sheet:
     """The cells of a text table. Python looks at its two ends, and pandas' C parser reads the rest."""
     head = text.split("\n", head_rows(options))[: head_rows(options)]
     sep = options.get("sep") or find_separator(head)
@@ -68,7 +68,7 @@ def parse(text: str, path: Path, options: Settings) -> Sheet:
         decimal,
         {place for place, column in enumerate(columns) if column.strip() and not re.search(r"[.,eE]", column)},
         _padded(layout.units, width) if layout.units else [],
-        Spelling(sep, decimal or ".", partial(_typed, read, keep)),
+        Spelling(sep, decimal or ".", encoding, partial(_typed, read, keep)),
     )
 
 
@@ -201,7 +201,7 @@ def _typed(read: Any, keep: Any) -> pd.DataFrame:
     return _unescaped(read(object, ".")[keep].reset_index(drop=True))
 
 
-def write(frame: pd.DataFrame, path: Path, heads: list[Row], sep: str, decimal: str) -> None:
+def write(frame: pd.DataFrame, path: Path, heads: list[Row], sep: str, decimal: str, encoding: str) -> None:
     """The rows of `heads`, then the frame's. Text that a spreadsheet would run gets an apostrophe before it."""
 
     def spell(cell: Any) -> Any:
@@ -213,7 +213,7 @@ def write(frame: pd.DataFrame, path: Path, heads: list[Row], sep: str, decimal: 
         place: pd.Series(list(map(spell, column.tolist())), dtype=object) if column.dtype.kind == "O" else column
         for place, column in frame.items()
     }
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding=encoding, newline="") as file:
         for row in heads:
             # Quotes tell names such as 400 from data.
             quoting: Any = csv.QUOTE_ALL if all(map(marks_of, row)) else csv.QUOTE_MINIMAL

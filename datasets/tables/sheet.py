@@ -28,6 +28,7 @@ class Spelling:
 
     sep: str
     decimal: str
+    encoding: str
     typed: Callable[[], pd.DataFrame]
 
 

@@ -28,8 +28,8 @@ def write(data: Any, path: PathLike) -> None:
     origin = data.saved.sheet if isinstance(data, Table) and data.saved else None
     sheet = Sheet.from_frame(_frame(data, is_text))
     cells = sheet.cells
-    if not cells.size:
-        raise TsbmError(f"{path}: there is nothing to write; give a table with at least one row and column.")
+    if not cells.shape[1]:
+        raise TsbmError(f"{path}: there is nothing to write; give a table with at least one column.")
     names = [
         name or ("time" if at < sheet.levels and cells[at].dtype.kind in "Mmf" else "")
         for at, name in enumerate(sheet.headings)
@@ -49,7 +49,8 @@ def write(data: Any, path: PathLike) -> None:
                 if spelling and (suffix == ".txt" or spelling.sep in ";|")
                 else ","
             )
-            delimited.write(_marked_gaps(cells), temporary, heads, sep, spelling.decimal if spelling else ".")
+            decimal, encoding = (spelling.decimal, spelling.encoding) if spelling else (".", "utf-8")
+            delimited.write(_marked_gaps(cells), temporary, heads, sep, decimal, encoding)
         else:
             workbook.write(_marked_gaps(cells), temporary, heads, path)
         if suffix in (".npz", ".xlsx"):

@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+from functools import partial
 
 import h5py
 import numpy as np
@@ -185,3 +186,32 @@ def test_convert_gathers_a_mixed_folder_and_info_tells_of_it(tmp_path, monkeypat
     assert pd.read_excel("air.xlsx", engine="openpyxl")["Date"].dt.day.tolist() == [1, 2, 3, 4]
     assert main(["convert", "in/two.npz", "--key", "a", "-o", "in/two.npz"]) == 1
     assert main(["convert", "in/air.csv", "--dayfirst", "-o", "in/two.npz"]) == 1
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_table_without_rows_is_written_as_its_header(tmp_path, suffix):
+    path = tmp_path / f"events{suffix}"
+    datasets.write(pd.DataFrame(columns=["start", "score"]), path)
+    reader = {
+        ".xlsx": partial(pd.read_excel, engine="openpyxl"),
+        ".parquet": pd.read_parquet,
+        ".npz": lambda path: dict(np.load(path)),
+    }
+    written = reader[suffix](path) if suffix in reader else pd.read_csv(path, sep="[,\t]", engine="python")
+    assert list(written) == ["start", "score"] and not len(written["score"])
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "written"),
+    [
+        ("T", "ascii", "ascii"),
+        ("Höhe °C", "utf-8", "utf-8"),
+        ("Höhe °C", "utf-8-sig", "utf-8-sig"),
+        ("Höhe °C", "cp1252", "utf-8-sig"),
+    ],
+)
+def test_text_that_excel_could_read_goes_back_so_that_it_still_can(tmp_path, name, saved, written):
+    text = f"{name};b\n1,5;2\n2,5;7\n0,5;4\n"
+    (tmp_path / "in.csv").write_bytes(text.encode(saved))
+    datasets.write(datasets.read(tmp_path / "in.csv"), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == text.encode(written)
