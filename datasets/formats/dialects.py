@@ -12,6 +12,8 @@ from tsbm.datasets.tables.layout import Row
 from tsbm.datasets.tables.options import option
 from tsbm.errors import TsbmError
 
+_DOTTED_DATE = re.compile(r"(\d\d?\.)?(0[1-9]|1[0-2])\.(19|20)\d\d\b")
+
 
 def find_separator(lines: list[str]) -> str:
     """The dialect library's choice among the marks that most lines hold. A space stands for any run of them."""
@@ -46,7 +48,9 @@ def _commas_are_in_values(sample: list[str], lines: list[str], has_other_marks: 
 
 def find_decimal_mark(sample: list[Row], sep: str, path: Path) -> str | None:
     """From the cells that read one way only. Else from the separator, where custom leaves little doubt."""
-    if mark := decimal_mark(cell for row in sample for cell in row if "." in cell or "," in cell):
+    marked = [cell for row in sample for cell in row if "." in cell or "," in cell]
+    dates = set(filter(_DOTTED_DATE.match, marked))
+    if mark := decimal_mark(cell for cell in marked if cell not in dates):
         return mark
     unsure = {place: cell for row in sample[::-1] for place, cell in enumerate(row) if reads_two_ways(cell)}
     if not unsure:
@@ -57,7 +61,8 @@ def find_decimal_mark(sample: list[Row], sep: str, path: Path) -> str | None:
     mixed = any(re.fullmatch(r"-?[1-9]\d\d", row[at]) for at in unsure for row in sample if at < len(row))
     if mark == "." and (sep == "," or (sep != ";" and not mixed)):
         return mark
-    if mixed or sep != ";":
+    # Those who write dates with dots put them between thousands, too.
+    if mixed or sep != ";" or (dates and mark == "."):
         raise TsbmError(f"{path}, column {place + 1}: {two_ways_message(cell)}")
     notice(path, f"the mark in numbers such as {quoted(cell)} was taken for a decimal mark; see {option('decimal')}.")
     return mark

@@ -1,7 +1,9 @@
 """Numbers that stand for "no value", such as -9999. The same number is data where it lies among its like."""
 
+import re
 from collections import Counter
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 
@@ -38,6 +40,11 @@ def clear_codes(sheet: Sheet, columns: dict[str, Column], options: Settings) -> 
     codes = _clear(numbers, dict.fromkeys(numbers, given))
     if options.get("missing") == []:
         return codes
+    texts = {name: own for name, own in columns.items() if own.kind == "text" and name not in options.get("text", ())}
+    for name, column in texts.items() if not given else ():
+        if found := [word for word in column.words if re.fullmatch(r"-9{3,}([.,][09]+)?", word)]:
+            _drop_words(column, found)
+            sheet.notice(f"{listed(found)} in {name!r} became gaps; if it is text, give {option('text', name)}.")
     sure, doubtful = _find(numbers)
     if given:
         doubtful = {name: sure.get(name, []) + doubtful.get(name, []) for name in sure | doubtful}
@@ -64,6 +71,13 @@ def _clear(numbers: dict[str, Floats], codes: dict[str, list[float]]) -> dict[st
                 numbers[name][cells] = np.nan
                 cleared.setdefault(name, []).append(code)
     return cleared
+
+
+def _drop_words(column: Column, words: list[str]) -> None:
+    kept = ~np.isin(column.words, words)
+    places = np.append(np.where(kept, kept.cumsum() - 1, np.nan), np.nan)
+    column.values = places[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
+    column.words = tuple(compress(column.words, kept))
 
 
 def _spelt(codes: dict[str, list[float]]) -> str:

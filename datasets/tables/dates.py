@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta, timezone
+from datetime import date, timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ _DATE = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?{_YEAR}|\d{{4}}年\d\d?月\d\d?日"
     rf"|{_DAY}[-/. ]*{_MONTH}[-/, ]*{_YEAR}|{_MONTH}[-/ ]{_DAY}[-/, ]+{_YEAR}|\d{{4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?"
     rf"|{_MONTH}[-/, ]+{_YEAR}|\d{{4}}[-/M]\d\d|\d\d?/\d{{4}}|\d{{4}}[- ]?Q[1-4]|Q[1-4][- ]\d{{4}}"
+    r"|\d{4}-?W\d\d"
 )
 _STAMP = re.compile(
     rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?({_DATE})\.?(?:(?:[T\s,_]+|\s(?:at|-)\s)(\d.*))?", re.I
@@ -137,7 +138,7 @@ def read_stamps(sheet: Sheet, place: int, options: Settings, clocks: Clocks | No
     pairs = [*map(_date_and_clock, texts), ("", "")]
     own = read_clocks([clock for _, clock in pairs])
     clocks = clocks or Clocks(own.seconds[places], own.offsets[places], own.form)
-    day_places, days = pd.factorize(np.array([date for date, _ in pairs], object))
+    day_places, days = pd.factorize(np.array([day for day, _ in pairs], object))
     readings = {order: _days(list(days), order) for order in _orders(list(days), options.get("dayfirst"))}
     order = _likeliest(sheet, place, {o: found[day_places[places]] for o, found in readings.items()}, clocks, days)
     form = _date_form(next((day for day in days if day), ""), order) + (
@@ -171,6 +172,9 @@ def _days(days: list[str], order: str) -> Any:
             row[0] = year
         elif (quarter := re.search(r"Q([1-4])", day, re.I)) and (whole := re.search(r"\d{4}", day)):
             row[:] = int(whole[0]), 3 * int(quarter[1]) - 2, 1
+        elif "W" in day.upper():
+            with suppress(ValueError):
+                row[:] = date.fromisoformat(day.upper()).timetuple()[:3]
         elif day:
             with suppress(ValueError):
                 short = re.fullmatch(r"([A-Za-z]+)\W+(\d\d)", day)
@@ -224,6 +228,8 @@ def _likeliest(sheet: Sheet, place: int, readings: dict[str, Any], clocks: Clock
 
 
 def _date_form(day: str, order: str) -> str:
+    if "W" in day.upper():
+        return "%G-W%V" if "-" in day else "%GW%V"
     if not (found := _TRIPLE.fullmatch(day)):
         return "%Y-%m" if re.fullmatch(r"\d{4}-\d\d", day) else "%Y-%m-%d"
     year = "%Y" if 4 in (len(found[1]), len(found[4])) else "%y"

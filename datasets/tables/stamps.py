@@ -65,6 +65,8 @@ def from_dates(sheet: Sheet, places: list[int], options: Settings) -> Clock | No
             stamps, spelt = dates.read_stamps(sheet, place, options, clocks)
             if timely or stamps.notna().sum() >= cells.count() / 2:
                 return Clock(stamps, {place: ("text", spelt), **forms})
+        elif (timely or is_named(headings[place], _PARTS["month"][0])) and (clock := _dotted_months(sheet, place)):
+            return clock
         elif (timely or (place == 0 and not headings[place])) and (found := _numeric_stamps(sheet, place, named)):
             return _beside(sheet, found[0], {place: found[1]}, others, named)
     return None
@@ -77,6 +79,17 @@ def _beside(sheet: Sheet, stamps: Any, forms: dict[int, Form], others: list[int]
     if clocks:
         forms = {place: ("day", None) if form[0] == "stamp" else form for place, form in forms.items()}
     return Clock(dates.at_clocks(stamps, clocks), forms | more)
+
+
+def _dotted_months(sheet: Sheet, place: int) -> Clock | None:
+    """Months such as 01.2024, which pass for numbers."""
+    if (values := numbers_in(sheet, place)) is None:
+        return None
+    months, years = np.divmod((values * 1e4).round(6), 1e4)
+    fits = (months >= 1) & (months <= 12) & (years > 1800) & (years < 2100)
+    if not is_whole(years) or not np.array_equal(fits, ~np.isnan(values)) or len(set(months[fits])) < 2:
+        return None
+    return Clock(dates.from_parts(years, months, 1), {place: ("text", "%m.%Y")})
 
 
 def _numeric_stamps(sheet: Sheet, place: int, named: bool) -> tuple[Any, Form] | None:

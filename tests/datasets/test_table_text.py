@@ -226,3 +226,13 @@ def test_pandas_is_imported_only_for_tables(tmp_path):
         "assert 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("day", ["", "01."])
+def test_dots_in_dates_do_not_vouch_for_dots_in_numbers(tmp_path, day):
+    path = tmp_path / "umsatz.csv"
+    path.write_text("Monat;Umsatz\n" + "".join(f"{day}{month:02}.2024;{month}.250\n" for month in range(1, 13)))
+    with pytest.raises(TsbmError, match="thousands mark"):
+        datasets.read(path)
+    table = datasets.read(path, decimal=",")
+    assert (table.timeline.describe_step(), table.values[:2, 0].tolist()) == ("month", [1250, 2250])

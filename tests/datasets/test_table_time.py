@@ -57,6 +57,8 @@ def test_calendar_steps_with_a_gap_and_their_future(freq):
         (pd.date_range("2020", periods=30, freq="MS").strftime("%Y-%m"), "month", "2020-02-01"),
         (pd.date_range("2020-02-01", periods=72, freq="h").strftime("%d/%m/%Y %H:%M"), "1 h", "2020-02-01 01:00"),
         (pd.period_range("2020", periods=9, freq="Q").astype(str), "3 months", "2020-04-01"),
+        (pd.date_range("2020", periods=30, freq="MS").strftime("%m.%Y"), "month", "2020-02-01"),
+        (pd.date_range("2020-12-21", periods=9, freq="7D").strftime("%G-W%V"), "7 days", "2020-12-28"),
         (pd.period_range("2020", periods=9, freq="M"), "month", "2020-02-01"),
         (["2020-01-15", "2020-02-15", "2020-03-15", "2020-05-15"], "month", "2020-02-15"),
     ],
@@ -161,3 +163,12 @@ def test_codes_are_dropped_only_where_they_cannot_be_data(caplog, values, code, 
     assert (np.isnan(table.values).sum(), "missing-value code" in caplog.text) == (25 * dropped, told)
     assert not np.isnan(Table.from_frame(pd.DataFrame({"a": values}), missing="none").values).any()
     assert np.isnan(Table.from_frame(pd.DataFrame({"a": values}), missing=code).values[::20]).all()
+
+
+def test_a_code_among_words_is_a_gap():
+    frame = pd.DataFrame({"sky": ["sun", "-9999", "rain", None, "sun"], "v": [1.5, 2, 3, 1, 2]})
+    table = Table.from_frame(frame)
+    assert table.to_frame()["sky"].fillna("gap").tolist() == ["sun", "gap", "rain", "gap", "sun"]
+    assert table.as_saved().equals(frame)
+    for options in {"missing": "none"}, {"text": "sky"}:
+        assert Table.from_frame(frame, **options).categories["sky"] == ("-9999", "rain", "sun")
