@@ -24,7 +24,7 @@ _BANDS = (0.05, 0.95, "90%", 0.2), (0.25, 0.75, "50%", 0.4)
 def plot_forecast(forecast: Any, history: Any = None, columns: Columns = None, actual: Any = None) -> "Figure":
     """A fan chart: the end of `history`, then the forecast's median within its 50% and 90% intervals.
 
-    `history` and `actual`, what came to pass, are DataFrames or Tables. Categories show each value's chance.
+    `history` and `actual`, what came to pass, are DataFrames, Tables or arrays. Categories show each value's chance.
 
     >>> viz.plot_forecast(model.forecast(frame, "24h"), frame).savefig("fan.png")
     """
@@ -76,7 +76,7 @@ def plot_filled(gappy: Any, filled: Any, columns: Columns = None) -> "Figure":
     for name, ax in panels.items():
         _line(ax, before, name, "observed")
         joined = np.convolve(new[name], [1, 1, 1], "same") > 0
-        _line(ax, after[[name]].where(joined[:, None]), name, "filled", color=_ALARM)
+        _line(ax, after, name, "filled", color=_ALARM, rows=joined if after[name].dtype.kind in "biuf" else new[name])
     return _finished(figure)
 
 
@@ -96,12 +96,14 @@ def plot_anomalies(data: Any, events: "pd.DataFrame", columns: Columns = None) -
             flagged |= within
             if within.any():
                 ax.axvspan(*_times(frame.index[within][[0, -1]]), color=_ALARM, alpha=0.2, linewidth=3)
-        _line(ax, frame[[name]].where(flagged[:, None]), name, "anomaly", color=_ALARM, marker=".")
+        _line(ax, frame, name, "anomaly", color=_ALARM, marker=".", rows=flagged)
     return _finished(figure)
 
 
 def _frame(data: Any) -> "pd.DataFrame":
     """With time as its index, missing-value codes as gaps, and names as text."""
+    if isinstance(data, np.ndarray):
+        data = Table(data.reshape(len(data), -1))
     table = data if isinstance(data, Table) else Table.from_frame(data)
     if len(table.split()) > 1:
         raise TsbmError(f"This table holds a series for each {table.group!r}; plot one at a time.")
@@ -136,15 +138,23 @@ def _panels(names: Sequence[Hashable], asked: Any, index: "pd.Index") -> tuple["
     return figure, {known[name]: ax for name, ax in zip(chosen, axes[:, 0], strict=True)}
 
 
-def _line(ax: "Axes", frame: "pd.DataFrame", name: Hashable, label: str, color: str = _SEEN, marker: str = "") -> None:
+def _line(
+    ax: "Axes",
+    frame: "pd.DataFrame",
+    name: Hashable,
+    label: str,
+    color: str = _SEEN,
+    marker: str = "",
+    rows: Any = True,
+) -> None:
     if str(name) not in frame:
         return
     values, times = frame[str(name)], _times(frame.index)
-    seen = values.notna().to_numpy()
+    seen = values.notna().to_numpy() & rows
     if values.dtype.kind in "biuf":
         alone = seen & (np.convolve(seen, [1, 1, 1])[1:-1] == 1)
         dots: dict[str, Any] = {"marker": ".", "markersize": 4, "markevery": list(seen if marker else alone)}
-        ax.plot(times, values.to_numpy(float), color=color, linewidth=0.9, label=label, **dots)
+        ax.plot(times, np.where(seen, values, np.nan), color=color, linewidth=0.9, label=label, **dots)
     else:
         ax.plot(times[seen], [plain_text(word) for word in values[seen]], ".", color=color, markersize=4, label=label)
 

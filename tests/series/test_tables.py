@@ -86,6 +86,7 @@ def test_draws_follow_the_known_laws(ahead, frame):
     assert (mean["shift"] == truth["shift"]).all()
     assert np.abs(mean["open"] - truth["open"]).mean() < 0.05
     assert (ahead.samples[:, 12:, 3] > 0).mean() == pytest.approx((frame["rain"] > 0).mean(), abs=0.07)
+    assert ahead.samples[:, :24, 2].sum(axis=1).std() == pytest.approx(24**0.5, rel=0.4)
     assert np.corrcoef(ahead.samples[:, 5, 0], ahead.samples[:, 5, 1])[0, 1] > 0.7
     assert ahead.probabilities("shift").sum(axis=1).to_numpy() == pytest.approx(1)
 
@@ -106,7 +107,7 @@ def test_a_saved_model_answers_the_same_whatever_the_column_order(model, frame, 
 
 
 def test_fill_changes_the_gaps_alone(model, frame, caplog):
-    truth = frame[STOP:].drop(frame.index[STOP + 7]).iloc[::-1]
+    truth = frame[STOP:].drop(frame.index[STOP + 7]).iloc[::-1].astype({"rain": "Float64"})
     gappy = truth.copy()
     gappy.iloc[50:74, 0] = gappy.iloc[100:110, 6] = gappy.iloc[150:160, 3:5] = np.nan
     with caplog.at_level(logging.WARNING, "tsbm"):
@@ -163,6 +164,7 @@ def test_pictures_keep_dollar_signs_as_text(model, frame, ahead):
     [
         (lambda m, x: m.forecast(x, 3), "needs sale for all 3 steps"),
         (lambda m, x: m.forecast(x[:99], 30, x[99:110]), "needs sale"),
+        (lambda m, x: m.forecast(x[:1], 1, {"sale": [0]}), "one row"),
         (lambda m, x: m.forecast(x, "soon"), "duration"),
         (lambda m, x: m.forecast(x, 0), "1 or more"),
         (lambda m, x: m.forecast(x, 10**7), "too many"),
@@ -186,3 +188,22 @@ def test_bad_input_is_refused_in_one_line(model, frame, call, words):
     with pytest.raises(TsbmError, match=words) as caught:
         call(model, frame[:200])
     assert "\n" not in str(caught.value)
+
+
+def test_flags_and_arrays_are_plotted():
+    pyplot.switch_backend("agg")
+    whole = pd.DataFrame({"on": [True, False, False, True, True, False]})
+    filled = viz.plot_filled(whole.astype(object).mask(whole.index.to_series() == 3), whole)
+    np.testing.assert_array_equal(filled.axes[0].lines[1].get_ydata(), [np.nan, np.nan, 0, 1, 1, np.nan])
+    struck = viz.plot_anomalies(np.arange(4.0), pd.DataFrame({"start": [2], "end": [2], "column": ["column_1"]}))
+    np.testing.assert_array_equal(struck.axes[0].lines[1].get_ydata(), [np.nan, np.nan, 2, np.nan])
+    pyplot.close("all")
+
+
+def test_a_long_tables_answers_name_their_series(frame):
+    long = pd.concat([frame[:40][["load", "sale"]].assign(site=site) for site in ("north", "south")])
+    table = tsbm.datasets.Table.from_frame(long, group="site")
+    model = tsbm.SeriesModel(inputs="sale", settings=SMALL).fit(table)
+    assert model.anomaly_scores(table).loc["south"].index.equals(frame.index[:40])
+    with pytest.raises(TsbmError, match="ahead of south"):
+        model.forecast(table, 2, frame[40:42][["sale"]].assign(site="north"))

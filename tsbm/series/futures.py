@@ -43,8 +43,9 @@ def inputs_ahead(coding: Coding, history: Table, future: Table | None, steps: in
     given = (rows >= 0) & (rows < len(future))
     found[given] = coding.input_features(future)[rows[given]]
     if np.isnan(found).any():
+        whose = "" if history.group is None else f" of {history.column(history.group)[0]}"
         raise TsbmError(
-            f"The model needs {names} for all {steps} steps ahead, but one is missing or new at "
+            f"The model needs {names} for all {steps} steps ahead{whose}, but one is missing or new at "
             f"{wanted[np.isnan(found).any(axis=1).argmax()]}; give them in future= (--future), or shorten the horizon."
         )
     return history, found

@@ -162,6 +162,8 @@ class SeriesModel(Estimator):
 
         def forecast_table(given: Any) -> Forecast | Forecasts:
             source, plan = self._source(given), futures.by_series(next(plans), self.tables.coding, self.group_)
+            if len(source.table) == 1 and source.table.fps:
+                raise TsbmError(f"{source.table.source or 'The history'}: one row shows no step in time; give more.")
             labels, made = source.labels(self.targets_), {}
             for name, table in source.table.split().items():
                 made[name] = self.tables.forecast(

@@ -50,6 +50,9 @@ class Source:
         if isinstance(self.given, np.ndarray):
             return table.values.reshape(self.given.shape).astype(self.given.dtype)
         frame = table.as_saved(new_rows=False).set_axis(self.given.index)
+        for at, dtype in enumerate(pd.DataFrame(self.given).dtypes):
+            if hasattr(dtype, "numpy_dtype"):  # A nullable column stays so, though it has no gap left.
+                frame.isetitem(at, frame.iloc[:, at].astype(dtype))
         if isinstance(self.given, pd.Series):
             return frame.iloc[:, 0].rename(self.given.name)
         return frame.set_axis(self.given.columns, axis=1)
@@ -63,7 +66,10 @@ class Source:
     def by_row(self, values: Any, names: list[str]) -> pd.DataFrame:
         """A value for each frame and name, on the rows that the user gave."""
         if not isinstance(self.given, pd.DataFrame | pd.Series):
-            return pd.DataFrame(values, self.table.index, names)
+            index, group = self.table.index, self.table.group
+            if group is not None:
+                index = pd.MultiIndex.from_arrays([self.table.column(group), index], names=[group, index.name])
+            return pd.DataFrame(values, index, names)
         rows = self.table.rows
         return pd.DataFrame(np.where(rows[:, None] >= 0, values[rows], np.nan), self.given.index, self.labels(names))
 
