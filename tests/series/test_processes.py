@@ -28,6 +28,7 @@ def test_a_random_walk_far_from_home_spreads_as_the_root_of_time():
     ahead = tsbm.SeriesModel(settings=SMALL).fit(walk).forecast(walk + 1000, 100)
     assert ahead.columns == [0, 1] and ahead.index[0] == 2500
     assert np.abs(ahead.median.iloc[23] - walk.iloc[-1] - 1000).max() < 2.5
+    assert np.corrcoef(ahead.samples[:, [5, 23], 0].T)[0, 1] == pytest.approx(0.5, abs=0.2)
     assert ahead.samples.std(axis=0).mean(axis=1)[[0, 23, 99]] == pytest.approx([1, 24**0.5, 10], rel=0.3)
 
 

@@ -70,7 +70,7 @@ def forecast(
     if hasattr(data[0], "timeline"):
         steps_in(horizon, data[0].timeline, "--horizon")
     made = trained(model, data).forecast(data, horizon, next(iter(plans), None), samples, random_state)
-    ahead = made[0] if len(made) == 1 else Forecasts(dict(zip(_names(data), made, strict=True)))
+    ahead: Any = made[0] if len(made) == 1 else Forecasts(dict(zip(_names(data), made, strict=True)))
     if not paths:
         _print(ahead.to_frame([shares[0], shares[-1]]))
     for path in paths:

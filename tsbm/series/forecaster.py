@@ -15,6 +15,7 @@ REACH = 24
 _MOST_ORIGINS, _FEWEST_ORIGINS, _MOST_CELLS = 5000, 600, 2_000_000
 _HELD_OUT, _TRIALS = 0.15, 200
 _SAYS, _USUAL_SAY = np.linspace(0, 1, 21), 0.2
+_STUDIED_DRAWS = 1000
 _FAR = 3  # usual errors
 _FEWEST_DRAWS = 64  # among which a path's rank means something
 _RECENT = np.arange(240, 0, -8)  # steps back to the origins whose errors correct the spread
@@ -36,7 +37,9 @@ class Forecaster:
     spread: Spread
     machine: Machine
     say: Array  # (features, reach): the machine's share in the centre
-    mixing: Array  # (features, features): gives the machine's draws the correlations of real errors
+    # These give the machine's draws the correlations of real errors.
+    in_time: Array  # (features, reach, reach)
+    across: Array  # (features, features)
 
     @classmethod
     def fit(
@@ -68,9 +71,11 @@ class Forecaster:
         means = [machine.means(past, every[trials[owners[trials] == k]], reach) for k, past in enumerate(pasts)]
         moves = np.concatenate(means) - outlook.centre[trials]
         say = _say(errors[trials] / scales[trials], moves / scales[trials], wants_mean)
-        drawn = machine.draws(pasts[0], len(pasts[0]) - reach, reach, 200, 0)
-        mixing = _root(_correlation(drawn), -0.5) @ _root(_correlation((errors / scales).swapaxes(1, 2)), 0.5)
-        return cls(guide, spread, machine, say, mixing.astype(np.float32)), outlook.centre, outcomes
+        drawn = machine.draws(pasts[0], len(pasts[0]) - reach, reach, _STUDIED_DRAWS, 0).swapaxes(1, 2)
+        scaled = errors / scales
+        in_time = np.array([_mixing(drawn[:, k], scaled[:, k]) for k in range(len(wants_mean))])
+        across = _mixing((drawn.swapaxes(0, 1) @ in_time).transpose(1, 2, 0), scaled.swapaxes(1, 2))
+        return cls(guide, spread, machine, say, in_time, across), outlook.centre, outcomes
 
     def forecast(self, past: Past, horizon: int, n_samples: int, random: np.random.Generator) -> Paths:
         now, reach, seasons = len(past), self.guide.reach, self.guide.seasons
@@ -90,7 +95,9 @@ class Forecaster:
         centre = onward.values[now : now + horizon]
 
         n_draws = max(n_samples, _FEWEST_DRAWS)
-        drawn = self.machine.draws(past, now, horizon, n_draws, random) @ self.mixing
+        drawn = self.machine.draws(past, now, reach * -(-horizon // reach), n_draws, random)
+        blocks = drawn.reshape(-1, reach, drawn.shape[2]).transpose(2, 0, 1) @ self.in_time
+        drawn = blocks.transpose(1, 2, 0).reshape(drawn.shape)[:, :horizon] @ self.across
         ranks = ((drawn.argsort(axis=0).argsort(axis=0) + 0.5) / n_draws)[:n_samples]
         return Paths(centre, centre + _CAUTION * scale * self.spread.errors(ranks), ranks)
 
@@ -118,6 +125,11 @@ def _say(errors: Array, moves: Array, wants_mean: Array) -> Array:
         pooled = losses / (losses.min(axis=0) + 1)
         say[:, steps] = _SAYS[(pooled + np.median(pooled, axis=1, keepdims=True)).argmin(axis=0), None]
     return say
+
+
+def _mixing(drawn: Array, wanted: Array) -> Array:
+    """The matrix that gives the last axis of `drawn` the correlations of `wanted`."""
+    return np.asarray(_root(_correlation(drawn), -0.5) @ _root(_correlation(wanted), 0.5), np.float32)
 
 
 def _correlation(scores: Array) -> Array:
