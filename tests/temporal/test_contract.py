@@ -8,7 +8,7 @@ from tsbm.temporal import MODELS
 from tsbm.testing import CHECKS, Trial
 
 SMALL = {"n_hidden": 8, "n_epochs": 60, "learning_rate": 1e-2}
-TABLE = {name: (name, {}) for name in tsbm.registry.CLASSES if name != "MotionModel"} | {
+TABLE = {name: (name, {}) for name, home in tsbm.registry.CLASSES.items() if "temporal" in home} | {
     "full tensor": ("GatedCRBM", {"n_factors": None}),
     "three layers": ("StackedCRBM", {"n_layers": 3, "order": 2}),
     "given graph": ("StructuredRTRBM", {"groups": [0, 1, 1, 2], "graph": np.eye(3, k=1)}),

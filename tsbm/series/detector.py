@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
+from tsbm.datasets.runs import runs
 from tsbm.series.bridging import bridged, fit_process
 from tsbm.series.evidence import Sign, misfits, standstills, usual_steps
-from tsbm.series.past import Array, Past, runs, some_rows
+from tsbm.series.past import Array, Past, some_rows
 from tsbm.temporal.autoregression import Autoregression
 
 _N_FOLDS, _STRETCH, _MOST_STRETCHES, _MOST_FRAMES = 3, 2000, 60, 24_000

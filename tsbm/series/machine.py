@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from tsbm.datasets.runs import runs
 from tsbm.errors import TsbmError
 from tsbm.registry import find_class
 from tsbm.series.guide import profiles
-from tsbm.series.past import Array, Past, delayed, run_lengths, runs
+from tsbm.series.past import Array, Past, delayed, run_lengths
 from tsbm.series.situations import level_of
 from tsbm.temporal import MODELS
 

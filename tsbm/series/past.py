@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
+from tsbm.datasets.runs import runs
+
 Array = NDArray[Any]
 
 
@@ -73,12 +75,6 @@ def latest(x: Array, origins: Array) -> Array:
 def repeated(x: Array, origins: Array, steps: int, season: int) -> Array:
     """The last season before each origin, laid over the steps ahead, (origins, features, steps)."""
     return np.asarray(x[(origins[:, None] - season + np.arange(steps) % season).clip(0)].swapaxes(1, 2))
-
-
-def runs(flags: Array) -> tuple[Array, Array, Array]:
-    """Each run of true rows in a column: the column, the first row, and the row after the last."""
-    columns, rows = np.nonzero(np.diff(flags.T, axis=1, prepend=False, append=False))
-    return columns[::2], rows[::2], rows[1::2]
 
 
 def run_lengths(flags: Array) -> Array:

@@ -7,9 +7,10 @@ import pandas as pd
 
 from tsbm.datasets import Table
 from tsbm.datasets.notices import listed, notice
+from tsbm.datasets.runs import runs
 from tsbm.series.forecasts import spelt
 from tsbm.series.kinds import Amount
-from tsbm.series.past import Array, runs
+from tsbm.series.past import Array
 from tsbm.series.sources import Source
 from tsbm.series.tables import TableModel
 
