@@ -18,6 +18,7 @@ _GROSS = 2, 12  # a spike in the training data that exceeds so many deviations, 
 _RARITIES = np.linspace(0, 2.5, 26)  # powers of ten, as every rarity here
 _FEWEST_BEYOND = 5  # clean cases, past which a tail is extrapolated
 _CHANCE_STANDSTILLS = 1.3 + 0.25 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
+_SPELL, _RESTING = 4, 0.25  # a feature rests if it spends this share of its time in standstills so long
 _GLARING, _ROUNDS, _BERTH = 2.7, 2, 3
 _ECHO = 1.5  # the most that a window scores if a better one overlaps it
 _MARGIN = 0.65  # Later data is seldom as tame as the training data.
@@ -43,10 +44,14 @@ class Detector:
             for own, past in trials
         ]
         seen, sizes = np.concatenate([past.seen for _, past in trials]), np.concatenate(found, axis=1)
+        # Rain and flags rest for most of the time, and a spell far longer than any that was seen is no fault.
+        resting = (sizes[:2].max(axis=0) >= _SPELL).sum(axis=0) > _RESTING * seen.sum(axis=0)
+        longest = np.log1p(sizes[:2].max(axis=(0, 1)))
         for size in (*sizes[0].T, *sizes[1].T):
             _keep_what_recurs(size)
         tails = [[_tail(np.log1p(x[own])) for x, own in zip(size.T, seen.T, strict=True)] for size in sizes]
-        tails[:2] = np.maximum(tails[:2], _CHANCE_STANDSTILLS).tolist()
+        least = np.where(resting[:, None], longest[:, None] + 0.4 * _RARITIES, _CHANCE_STANDSTILLS)
+        tails[:2] = np.maximum(tails[:2], least).tolist()
         detector = cls(_process_of(stretches), steps, np.array(tails), np.zeros((2, 0)))
         highest = np.concatenate([detector._rarities(*trial).max(axis=1) for trial in trials])
         return replace(detector, alarms=_alarms(highest))

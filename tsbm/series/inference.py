@@ -13,6 +13,7 @@ KINDS = ("real", "non-negative", "mostly-zero", "binary", "categorical", "circul
 MOST_LEVELS = 40
 _FEW_CODES, _RAREST_CODE = 8, 0.01
 _ZEROS = 0.4
+_PERCENT = re.compile(r"%|percent|prozent|humidity|(?<![a-z])(pct|rh)(?![a-z])", re.IGNORECASE)
 _DIRECTION = re.compile(r"wind.?dir|direction|heading|bearing|azimuth|(?<![a-z])(dir|wd)(?![a-z])", re.IGNORECASE)
 
 
@@ -33,14 +34,14 @@ def column_of(name: str, values: Array, labels: list[str], kind: str | None = No
     if kind == "circular":
         period = 2 * np.pi if np.abs(levels).max() <= 2 * np.pi + 0.01 else 360.0
         return Angle(name=name, kind=kind, low=-period / 2 if levels[0] < 0 else 0.0, period=period)
+    high = _ceiling(name, seen)
     if kind == "mostly-zero":
         wet = seen[seen > 0]
-        return MostlyZero(name=name, kind=kind, least=float(wet.min()), typical=float(np.sqrt(wet).mean()), whole=whole)
+        least, typical = float(wet.min()), float(np.sqrt(wet).mean())
+        return MostlyZero(name=name, kind=kind, least=least, typical=typical, high=high, whole=whole)
     if kind == "real":
         return Amount(name=name, kind=kind, whole=whole and not declared)
     top, offset = float(levels[-1]), 0.1 * float(min(seen.std(), np.median(seen[seen > 0])))
-    # A share that has touched 1 or 100 again and again stops there.
-    high = top if top in (1, 100) and counts[-1] > 1 else np.inf
     # Bent no further than it was seen, or a first frost would pass for a huge fall.
     bend: dict[str, Any] = {
         "power": _power(values + offset),
@@ -48,6 +49,14 @@ def column_of(name: str, values: Array, labels: list[str], kind: str | None = No
         "bottom": float(np.quantile(seen, 0.02)),
     }
     return Amount(name=name, kind=kind, top=top, low=0.0, high=high, whole=whole, declared=declared, **bend)
+
+
+def _ceiling(name: str, seen: Array) -> float:
+    """1 or 100 for a share: it is named as one, has touched that top again and again, or crowds just below it."""
+    top = 1.0 if seen.max() <= 1 else 100.0
+    crowds = np.mean(top - seen < 0.05 * np.ptp(seen)) > 0.05 and np.mean(np.diff(seen) < 0) > 0.1
+    is_share = (seen == top).sum() > 1 or crowds or (top == 100 and _PERCENT.search(name))
+    return top if is_share and seen.max() <= top else np.inf
 
 
 def _checked(name: str, kind: str, levels: Array, labels: list[str]) -> str:

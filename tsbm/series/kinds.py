@@ -154,6 +154,7 @@ class MostlyZero(Column):
 
     least: float
     typical: float
+    high: float = np.inf
     whole: bool = False
     curve: Array = field(default_factory=lambda: np.array([[0.0, 1.0], [0.0, 1.0]]))
     ratios: Array = field(default_factory=lambda: np.array([0.5, 1.5]))
@@ -176,12 +177,15 @@ class MostlyZero(Column):
         shares = np.linspace(0.002, 0.998, _KNOTS)
         return replace(self, curve=_chance_curve(forecasts[:, 0], wet), ratios=np.quantile(ratios, shares))
 
+    def allowing(self, values: Array) -> Self:
+        return replace(self, high=np.inf) if (values > self.high).any() else self
+
     def _root_if_any(self, features: Array) -> Array:
         chance, root = features[..., 0].clip(0, 1), features[..., 1].clip(0)
         return np.asarray((root + 0.1 * self.typical) / (chance + 0.1))
 
     def _amounts(self, wet: Array, roots: Array) -> Array:
-        amounts = np.maximum(np.square(roots, dtype=float), self.least)
+        amounts = np.square(roots, dtype=float).clip(self.least, self.high)
         return np.where(wet, np.rint(amounts) if self.whole else amounts, 0.0)
 
 

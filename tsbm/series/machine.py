@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from sklearn.base import clone
 
 from tsbm.datasets.runs import runs
@@ -24,6 +25,7 @@ _UPDATES = 300, 2000
 _MOST_FRAMES = 200_000
 _SETTLING = 60  # frames of a seed in which a recurrent state settles
 _GIBBS_STEPS = 5
+_NEARBY, _USUAL_LEVELS = 8, 4
 _LONG_GAP, _LONG_SEASON = 6, 100
 
 
@@ -112,6 +114,12 @@ class Machine:
     def imputed(self, past: Past) -> Array:
         """The frames with what was not seen made likeliest."""
         baseline, inputs = self.baseline(past), past.known[: len(past)] if past.known.shape[1] else None
+        # The baseline lags behind a shift in level, and the machine would pull a gap back to it.
+        weights = np.where(past.seen, 1.0, 0.01)
+        level = gaussian_filter1d(weights * (past.values - baseline), _NEARBY, axis=0)
+        level /= gaussian_filter1d(weights, _NEARBY, axis=0)
+        unusual = np.abs(level) / (_USUAL_LEVELS * np.median(np.abs(level), axis=0) + 1e-6)
+        baseline = baseline + level * (unusual - 1).clip(0, 1)
         frames = np.where(past.seen, past.values - baseline, np.nan)
         return np.asarray(self.model.impute(frames, inputs=inputs) + baseline)
 
