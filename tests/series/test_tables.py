@@ -207,3 +207,13 @@ def test_a_long_tables_answers_name_their_series(frame):
     assert model.anomaly_scores(table).loc["south"].index.equals(frame.index[:40])
     with pytest.raises(TsbmError, match="ahead of south"):
         model.forecast(table, 2, frame[40:42][["sale"]].assign(site="north"))
+
+
+def test_values_that_a_kind_rules_out_are_anomalies(model, frame):
+    faulty, at = frame[STOP:].copy(), frame.index[STOP:]
+    faults = {"rain": (30, -5), "wind_dir": (90, 720), "visits": (150, -1)}
+    for name, (row, value) in faults.items():
+        faulty.loc[at[row], name] = value
+    events = model.anomalies(faulty)
+    assert {own.column: (at.get_loc(own.start), own.observed) for own in events.itertuples()} == faults
+    assert (events["score"] == model.tables.detector.unheard_of).all()

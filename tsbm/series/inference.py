@@ -1,6 +1,7 @@
 """Tells each column's kind from its values and its name."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,8 @@ def column_of(name: str, values: Array, labels: list[str], kind: str | None = No
         return Choice(name=name, labels=labels, kind=kind, levels=levels)
     if kind == "circular":
         period = 2 * np.pi if np.abs(levels).max() <= 2 * np.pi + 0.01 else 360.0
-        return Angle(name=name, kind=kind, low=-period / 2 if levels[0] < 0 else 0.0, period=period)
+        angle = Angle(name=name, kind=kind, low=-period / 2 if levels[0] < 0 else 0.0, period=period)
+        return replace(angle, bounded=not angle.rules_out(levels).any())
     high = _ceiling(name, seen)
     if kind == "mostly-zero":
         wet = seen[seen > 0]

@@ -8,6 +8,7 @@ import numpy as np
 from tsbm.series.past import Array
 
 _KNOTS = 200
+_DISPROOF = 3, 0.02  # so many values, and such a share, beyond an inferred bound show that it is none
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,10 @@ class Column:
         """The column without any bound that these values disprove."""
         return self
 
+    def rules_out(self, values: Array) -> Array:
+        """Which of these values, (frames,), cannot be. A gap can."""
+        return np.zeros(len(values), bool)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Constant(Column):
@@ -63,6 +68,9 @@ class Constant(Column):
     def allowing(self, values: Array) -> Self:
         seen = values[~np.isnan(values)]
         return replace(self, value=float(seen[-1])) if len(seen) else self
+
+    def rules_out(self, values: Array) -> Array:
+        return np.asarray(np.abs(values - self.value) > 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,11 +108,17 @@ class Amount(Column):
         high = np.inf if (values > self.high).any() else self.high
         return replace(self, low=low, high=high, whole=self.whole and not (values % 1 > 0).any())
 
+    def rules_out(self, values: Array) -> Array:
+        # A count cannot be negative, but a measurement that has not been so far may meet its first frost.
+        below = values < self.low
+        return np.asarray((below & self.declared) | _if_rare(below & self.whole) | _if_rare(values > self.high))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Angle(Column):
     low: float
     period: float
+    bounded: bool = True  # if the training data kept to one turn
 
     def encode(self, values: Array) -> Array:
         radians = values * (2 * np.pi / self.period)
@@ -112,6 +126,9 @@ class Angle(Column):
 
     def decode(self, features: Array) -> Array:
         return self.wrapped(np.arctan2(features[..., 0], features[..., 1], dtype=float) * (self.period / (2 * np.pi)))
+
+    def rules_out(self, values: Array) -> Array:
+        return np.asarray(self.bounded & (np.abs((values - self.low) / self.period - 0.5) > 0.502))
 
     def wrapped(self, values: Array) -> Array:
         # Twice, since a tiny negative number rounds to the period itself.
@@ -180,6 +197,9 @@ class MostlyZero(Column):
     def allowing(self, values: Array) -> Self:
         return replace(self, high=np.inf) if (values > self.high).any() else self
 
+    def rules_out(self, values: Array) -> Array:
+        return np.asarray((values < 0) | _if_rare(values > self.high))
+
     def _root_if_any(self, features: Array) -> Array:
         chance, root = features[..., 0].clip(0, 1), features[..., 1].clip(0)
         return np.asarray((root + 0.1 * self.typical) / (chance + 0.1))
@@ -187,6 +207,10 @@ class MostlyZero(Column):
     def _amounts(self, wet: Array, roots: Array) -> Array:
         amounts = np.square(roots, dtype=float).clip(self.least, self.high)
         return np.where(wet, np.rint(amounts) if self.whole else amounts, 0.0)
+
+
+def _if_rare(beyond: Array) -> Array:
+    return np.asarray(beyond & (beyond.sum() <= max(_DISPROOF[0], _DISPROOF[1] * len(beyond))))
 
 
 def _chance_curve(forecasts: Array, outcomes: Any) -> Array:

@@ -14,7 +14,6 @@ from tsbm.series.coding import Coded, Coding, for_each_feature, split
 from tsbm.series.detector import Detector
 from tsbm.series.forecaster import REACH, Forecaster
 from tsbm.series.forecasts import Forecast
-from tsbm.series.kinds import Constant
 from tsbm.series.past import Array, Past, some
 from tsbm.series.relations import Relation, fit_relations
 from tsbm.temporal.autoregression import Autoregression
@@ -107,7 +106,7 @@ class TableModel:
             column = self.coding.columns[at]
             if column.name in table.names:
                 novel = np.isnan(column.encode(values[:, at])).any(axis=1) | np.isnan(values[:, at])
-                novel |= isinstance(column, Constant) and values[:, at] != column.value
+                novel |= column.rules_out(values[:, at])
                 own = by_feature[:, self.coding.owners == at].max(axis=1, initial=0)
                 given = ~np.isnan(self.coding.cells(table, column.name))
                 scores[given, place] = np.where(novel, self.detector.unheard_of, own)[given]
