@@ -41,3 +41,13 @@ def test_a_gap_soon_after_a_shift_is_filled_at_the_new_level():
     series[575:585] = np.nan
     frame = pd.DataFrame({"y": series}, pd.date_range("2022-01-01", periods=600))
     assert tsbm.SeriesModel().fit(frame).fill(frame)["y"][575:585].mean() == pytest.approx(30, abs=4)
+
+
+@pytest.mark.parametrize("edge", [250, 300])
+def test_a_shift_in_the_training_data_is_an_event_at_its_edge(edge):
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(600, 2)), columns=["a", "b"])
+    frame.loc[edge:, "a"] += 20
+    events = tsbm.SeriesModel(settings=SMALL).fit(frame).anomalies(frame)
+    strongest = events.loc[events["score"].idxmax()]
+    assert strongest["column"] == "a" and strongest["start"] <= edge <= strongest["end"] + 1
+    assert events[["start", "end"]].stack().between(edge - 50, edge + 50).all()

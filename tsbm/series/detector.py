@@ -15,6 +15,7 @@ from tsbm.temporal.autoregression import Autoregression
 _N_FOLDS, _STRETCH, _MOST_STRETCHES, _MOST_FRAMES = 3, 2000, 60, 24_000
 _RECURRING, _FAULT, _LEAST_FAULT = 4, 3, 6.5
 _GROSS = 2, 12  # a spike in the training data that exceeds so many deviations, and usual jitters, is a fault
+_SHIFT = 3  # a step in level so many times as large as any that recurs is a fault too
 _RARITIES = np.linspace(0, 2.5, 26)  # powers of ten, as every rarity here
 _FEWEST_BEYOND = 5  # clean cases, past which a tail is extrapolated
 _CHANCE_STANDSTILLS = 1.3 + 0.25 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
@@ -34,7 +35,7 @@ class Detector:
     @classmethod
     def fit(cls, pasts: Sequence[Past]) -> "Detector":
         """Learn what clean data looks like to processes that were fitted to other stretches."""
-        stretches, trials = _stretches(pasts), []
+        stretches, trials = _without_shifts(_stretches(pasts)), []
         steps = usual_steps(np.concatenate([past.values for past in stretches]))
         for fold in range(_N_FOLDS):
             process = _process_of([past for number, past in enumerate(stretches) if number % _N_FOLDS != fold])
@@ -58,8 +59,8 @@ class Detector:
 
     @property
     def unheard_of(self) -> float:
-        """The score of a value that never occurred in training, such as a new category."""
-        return float(self.alarms[1, -1] + 2)
+        """The score of a value that never occurred in training, such as a new category, or that cannot be."""
+        return max(float(self.alarms[1, -1] + 2), 4.0)
 
     def scores(self, past: Past) -> Array:
         """(frames, features). A frame's highest score exceeds `s` in a share `10 ** -s` of clean frames, or fewer."""
@@ -132,6 +133,15 @@ def _stretches(pasts: Sequence[Past]) -> list[Past]:
             sound = np.where(gross, level, values), past.seen[span] & ~gross
             stretches.append(Past(*sound, past.known[span], past.effect[span]))
     return stretches
+
+
+def _without_shifts(stretches: Sequence[Past]) -> list[Past]:
+    """Close up rare, gross steps in level. Every window near one misfits, so that a single one would set the bar."""
+    steps = [np.diff(median_filter(past.unexplained, (3, 1), mode="mirror"), axis=0) for past in stretches]
+    recurring = np.sort(np.abs(np.concatenate(steps)), axis=0)[-_RECURRING:][0]
+    restless = np.concatenate([np.diff(past.values, axis=0) != 0 for past in stretches]).mean(axis=0) > 0.5
+    shifts = [np.pad(own * (restless & (np.abs(own) > _SHIFT * recurring)), [(1, 0), (0, 0)]) for own in steps]
+    return [replace(past, values=past.values - own.cumsum(axis=0)) for past, own in zip(stretches, shifts, strict=True)]
 
 
 def _tail(sizes: Array) -> Array:
