@@ -42,6 +42,13 @@ def test_a_saved_model_fills_searches_and_is_backtested(run, refused, data):
     assert "is for training" in refused("forecast table.h5 data.csv --targets b")
 
 
+def test_fill_does_not_count_the_blanks_of_free_text(run, data):
+    noted = data[:60].assign(note=[f"entry {row}" if row % 6 == 0 else None for row in range(60)])
+    noted.iloc[20:23, 0] = np.nan
+    noted.to_csv("noted.csv")
+    assert "Filled 3 of 3 " in run("fill noted.csv -o filled.csv")
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [

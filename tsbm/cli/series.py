@@ -151,10 +151,14 @@ def fill(
         raise TsbmError(f"{sources[-1]}: this holds {len(data)} tables or clips; fill one at a time.")
     _check_outputs(paths, data, files, force, clips=True, whole=True)
     (gappy,) = data
-    has_gaps = np.isnan(gappy.values).any()
-    filled = trained(model, data).fill(gappy) if has_gaps else gappy
-    before, after = (int(np.isnan(clip.values).sum()) for clip in (gappy, filled))
-    print(f"Filled {before - after:,} of {before:,} missing value(s)" if has_gaps else "There are no gaps", flush=True)
+    filled, report = gappy, "There are no gaps"
+    if np.isnan(gappy.values).any():
+        model = trained(model, data)
+        filled = model.fill(gappy)
+        targets = slice(None) if model.markers_ else np.isin(gappy.names, model.targets_)
+        before, after = (int(np.isnan(clip.values[:, targets]).sum()) for clip in (gappy, filled))
+        report = f"Filled {before - after:,} of {before:,} missing value(s)" if before else "The targets have no gaps"
+    print(report, flush=True)
     for path in paths:
         if _is_clip(path, data):
             outputs.write_clip(filled, path)
