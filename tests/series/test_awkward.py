@@ -51,3 +51,9 @@ def test_a_shift_in_the_training_data_is_an_event_at_its_edge(edge):
     strongest = events.loc[events["score"].idxmax()]
     assert strongest["column"] == "a" and strongest["start"] <= edge <= strongest["end"] + 1
     assert events[["start", "end"]].stack().between(edge - 50, edge + 50).all()
+
+
+def test_short_training_keeps_false_alarms_near_the_asked_rate(real_data):
+    air = tsbm.datasets.read(real_data / "series/AirQualityUCI.csv")[:2000]
+    scores = tsbm.SeriesModel(settings=SMALL).fit(air[:1300]).anomaly_scores(air[1300:])
+    assert (scores.max(axis=1) > -np.log10(0.05)).mean() < 0.1

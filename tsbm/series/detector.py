@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 
 from tsbm.datasets.runs import runs
 from tsbm.series.bridging import bridged, fit_process
-from tsbm.series.evidence import Sign, misfits, standstills, usual_steps
+from tsbm.series.evidence import LENGTHS, Sign, misfits, standstills, usual_steps
 from tsbm.series.past import Array, Past, some_rows
 from tsbm.temporal.autoregression import Autoregression
 
@@ -18,6 +18,7 @@ _GROSS = 2, 12  # a spike in the training data that exceeds so many deviations, 
 _SHIFT = 3  # a step in level so many times as large as any that recurs is a fault too
 _RARITIES = np.linspace(0, 2.5, 26)  # powers of ten, as every rarity here
 _FEWEST_BEYOND = 5  # clean cases, past which a tail is extrapolated
+_DOUBT = 0.15  # added to a log size for each power of ten past the independent windows that were seen
 _CHANCE_STANDSTILLS = 1.3 + 0.25 * _RARITIES  # Up to seven equal values may be chance, though none was seen.
 _SPELL, _RESTING = 4, 0.25  # a feature rests if it spends this share of its time in standstills so long
 _GLARING, _ROUNDS, _BERTH = 2.7, 2, 3
@@ -55,7 +56,8 @@ class Detector:
         tails[:2] = np.maximum(tails[:2], least).tolist()
         detector = cls(_process_of(stretches), steps, np.array(tails), np.zeros((2, 0)))
         highest = np.concatenate([detector._rarities(*trial).max(axis=1) for trial in trials])
-        return replace(detector, alarms=_alarms(highest))
+        # Widened only now, or the alarms would be calibrated to undo it.
+        return replace(detector, tails=detector.tails + _doubts(len(seen))[:, None], alarms=_alarms(highest))
 
     @property
     def unheard_of(self) -> float:
@@ -151,6 +153,13 @@ def _tail(sizes: Array) -> Array:
     shown = max(np.log10(len(sizes) / _FEWEST_BEYOND), 0.3)
     quantiles = np.quantile(sizes, 1 - 10 ** -np.minimum(_RARITIES, shown))
     return np.asarray(quantiles + 0.5 * (_RARITIES - shown).clip(0) + 1e-6 * (_RARITIES - _RARITIES[-1]))
+
+
+def _doubts(n_frames: int) -> Array:
+    """What to add to each sign's tail, (signs, rarities). Windows overlap, so long ones show less of their tail."""
+    lengths = np.array([1, 1, *LENGTHS])[:, None]
+    shown = np.log10(n_frames / lengths / _FEWEST_BEYOND).clip(0.3)
+    return np.asarray(_DOUBT * (_RARITIES - shown).clip(0) * (lengths > 1))
 
 
 def _keep_what_recurs(lengths: Array) -> None:
