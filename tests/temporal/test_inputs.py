@@ -1,5 +1,7 @@
 """Every form of the same data gives the same model; bad data gets a message that says where and why."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
@@ -164,3 +166,12 @@ def test_refusals(styled, fault):
     with pytest.raises(tsbm.TsbmError, match=message) as refusal:
         attempt(styled)
     assert "\n" not in str(refusal.value)
+
+
+def test_a_pickle_imputes_alike_and_holds_no_training_frames():
+    x = np.random.default_rng(0).normal(size=(20_000, 2)).cumsum(axis=0)
+    model, gappy = tsbm.CRBM(n_hidden=4, n_epochs=1, random_state=0).fit(x), x[:30].copy()
+    gappy[10:14, 0] = np.nan
+    pickled = pickle.dumps(model)
+    assert len(pickled) < x.nbytes / 4
+    np.testing.assert_array_equal(pickle.loads(pickled).impute(gappy), clone(model).fit(x).impute(gappy))

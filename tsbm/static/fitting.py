@@ -1,5 +1,6 @@
 """Feeds rows to the engine's training loop, stage by stage, and holds some out to watch it."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from tsbm.static.core import StaticCore
 
 WATCHED_ROWS = 480  # give the training error and the layers' means
+TENDING_STEPS = 10
 SLIDE_ROWS = 100  # With this many rows to go by, the means move half way in an epoch.
 
 
@@ -77,7 +79,7 @@ class Stage:
     n_epochs: int | None = None  # None for the model's, as are the next two
     learning_rate: Rates | None = None
     weight_decay: float | None = None
-    before_block: Callable[[Weights, Memory, np.random.Generator], None] | None = None  # may tend the chains
+    tend_chains: Callable[[Weights, Memory, np.random.Generator], None] | None = None  # now and then
 
 
 class Fitting:
@@ -119,11 +121,13 @@ class Fitting:
                 centring.run()
             return float(error.run()[0].item())
 
+        runs = itertools.count()
+
         def load(_: list[Floats]) -> None:
             for hopper, order in zip(self.hoppers, self.orders, strict=True):
                 hopper.load(next(order))
-            if stage.before_block:
-                stage.before_block(w, memory, self.rng)
+            if stage.tend_chains and next(runs) % max(1, TENDING_STEPS // self.steps_per_run) == 0:
+                stage.tend_chains(w, memory, self.rng)
 
         objective = Objective(stage.loss(w, lesson), end_epoch, assign=lesson.assign)
         trained = {name: x for name, x in model.layout().items() if stage.weights is None or name in stage.weights}

@@ -28,7 +28,7 @@ from tsbm.static.negatives import divergence, persistent_fantasy
 from tsbm.static.rows import Batch, Rows
 from tsbm.static.sampling import Source
 
-SEARCHES, CHAINS_A_PEAK = 30, 100  # before each block of documents
+SEARCHES, CHAINS_A_PEAK = 30, 100  # every few batches
 
 
 @with_settings
@@ -89,7 +89,7 @@ class ReplicatedSoftmax(Features):
             return nats / ((lengths + 1e-6) * math.log(self.n_features_in_ + 1))
 
         centring = Centring(lambda w, batch: {"h_mean": self.features(w, batch)}, self._biases)
-        return [Stage("Training", loss, error, centring=centring, before_block=self._visit_peaks)]
+        return [Stage("Training", loss, error, centring=centring, tend_chains=self._visit_peaks)]
 
     def _visit_peaks(self, w: Weights, memory: Memory, rng: np.random.Generator) -> None:
         """Put a few chains on the highest modes. Narrow ones rule long documents, yet chains seldom find them."""

@@ -22,6 +22,7 @@ from tsbm.temporal.sequences import Array, is_one_sequence, named_sequences
 from tsbm.temporal.styles import one_for_each
 from tsbm.temporal.windows import Context, Reel, Track
 
+KEPT_CELLS = 4_000_000
 OVERFLOW = "the result overflowed; give data in the units that the model was fitted on."
 
 
@@ -181,13 +182,34 @@ class TemporalModel(TemporalCore):
         precisions = np.divide(self.scale_, deviations, out=np.full(frames.shape, np.inf), where=deviations > 0) ** 2
         precisions[missing] = 0
         typical = np.where(missing, self.rates_ if self.visible == "binary" else self.mean_, frames)
+        self._study()
         filled = imputation.impute(self, self.autoregressions_, self._track(typical, style, inputs), precisions)
         if not np.isfinite(filled).all():
             raise DivergenceError(OVERFLOW)
         return np.where(np.isinf(precisions), frames, self.scaling.undo(filled, like=frames))
 
     def _after_training(self, reel: Reel) -> None:
-        self.autoregressions_ = {} if self.visible == "binary" else imputation.study(self, reel)
+        vars(self).pop("autoregressions_", None)
+        self._unstudied: Reel | None = reel
+        if reel.frames.size > KEPT_CELLS:
+            self._study()
+
+    def _study(self) -> None:
+        """Learn what `impute` needs from the training frames, and let them go.
+
+        That would be a quarter of a short fit, so it waits until it is needed, or the model is saved or pickled.
+        """
+        if reel := getattr(self, "_unstudied", None):
+            self.autoregressions_ = {} if self.visible == "binary" else imputation.study(self, reel)
+            self._unstudied = None
+
+    def _get_state(self) -> dict[str, Any]:
+        self._study()
+        return super()._get_state()
+
+    def __getstate__(self) -> Any:
+        self._study()
+        return super().__getstate__()
 
     def _as_seed(self, seed: Any) -> Array:
         self._check_fitted()
