@@ -189,7 +189,6 @@ class TemporalModel(TemporalCore):
         return np.where(np.isinf(precisions), frames, self.scaling.undo(filled, like=frames))
 
     def _after_training(self, reel: Reel) -> None:
-        vars(self).pop("autoregressions_", None)
         self._unstudied: Reel | None = reel
         if reel.frames.size > KEPT_CELLS:
             self._study()
