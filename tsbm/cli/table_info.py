@@ -7,6 +7,7 @@ import numpy as np
 
 from tsbm.datasets import Table
 from tsbm.datasets.notices import listed
+from tsbm.datasets.runs import runs
 
 Rows = list[Sequence[object]]
 
@@ -88,5 +89,5 @@ def _column(table: Table, name: str) -> Sequence[object]:
         held += f" {table.units[name]}" if name in table.units else ""
     if name in table.codes:
         held += f"; {listed(f'{code:.10g}' for code in table.codes[name])} marks gaps"
-    edges = np.flatnonzero(np.diff(gaps, prepend=False, append=False))
-    return name, table.types[name], _share(gaps), (edges[1::2] - edges[::2]).max(initial=0), held
+    _, starts, stops = runs(gaps[:, None])
+    return name, table.types[name], _share(gaps), (stops - starts).max(initial=0), held

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from tsbm.errors import TsbmError
 from tsbm.motion.cues import Cues
 from tsbm.motion.gaits import Passage
-from tsbm.registry import find_class
-from tsbm.temporal import MODELS
+from tsbm.temporal.choosing import class_named, fresh_copy
 
 
 @dataclass(frozen=True)
@@ -66,16 +64,8 @@ def untrained(model: Any, random_state: Any, verbose: bool, settings: Mapping[st
     """A fresh temporal model from MotionModel's arguments. The features come standardised."""
     if model is None or isinstance(model, str):
         name = DEFAULT_MODEL if model is None else model
-        if name not in MODELS:
-            raise TsbmError(f"Unknown model {name!r}; choose one of {', '.join(MODELS)}.")
-        model = find_class(MODELS[name])(**(_COMMON | _recipe(name).settings))
-    if isinstance(model, type) or not hasattr(model, "n_seed_frames"):
-        raise TsbmError(f"model must be {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}.")
-    if unknown := set(settings or {}) - set(model.get_params()):
-        raise TsbmError(f"Unknown setting {min(unknown)!r}; choose from {', '.join(model.get_params())}.")
-    own_state = random_state if model.random_state is None else model.random_state
-    fresh = clone(model).set_params(standardize=False, random_state=own_state, verbose=verbose or model.verbose)
-    fresh.set_params(**(settings or {})).check_settings()
+        model = class_named(name)(**(_COMMON | _recipe(name).settings))
+    fresh = fresh_copy(model, settings, random_state, verbose, standardize=False)
     if fresh.visible == "binary":
         raise TsbmError(f"Poses are real numbers; use visible='gaussian', not {fresh.visible!r}.")
     return fresh

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.base import clone
 
 from tsbm.datasets.runs import runs
 from tsbm.errors import TsbmError
-from tsbm.registry import find_class
 from tsbm.series.guide import profiles
 from tsbm.series.past import Array, Past, delayed, run_lengths
 from tsbm.series.situations import level_of
-from tsbm.temporal import MODELS
+from tsbm.temporal.choosing import class_named, fresh_copy
 
 DEFAULT_MODEL = "crbm"
 # Learning from its own forecasts is what makes a machine good 24 steps ahead.
@@ -32,18 +30,10 @@ _LONG_GAP, _LONG_SEASON = 6, 100
 def untrained(model: Any, settings: Mapping[str, Any] | None, random_state: Any, verbose: bool, longest: int) -> Any:
     """A fresh temporal model from SeriesModel's arguments, for series of up to `longest` frames."""
     if model is None or isinstance(model, str):
-        if (name := model or DEFAULT_MODEL) not in MODELS:
-            raise TsbmError(f"Unknown model {name!r}; choose one of {', '.join(MODELS)}.")
-        model = find_class(MODELS[name])()
+        model = class_named(model or DEFAULT_MODEL)()
         short = {key: min(int(_RECIPE[key]), max(longest // 12, 1)) for key in ("order", "lookahead")}
         model.set_params(**_RECIPE | short | (_RECURRENT if model.n_unrolled > 1 else {}))
-    if isinstance(model, type) or not hasattr(model, "n_seed_frames"):
-        raise TsbmError(f"model must be {', '.join(MODELS)} or an instance such as tsbm.CRBM(), not {model!r}.")
-    if unknown := set(settings or {}) - set(model.get_params()):
-        raise TsbmError(f"Unknown setting {min(unknown)!r}; choose from {', '.join(model.get_params())}.")
-    own_state = random_state if model.random_state is None else model.random_state
-    fresh = clone(model).set_params(random_state=own_state, verbose=verbose or model.verbose)
-    fresh.set_params(**settings or {}).check_settings()
+    fresh = fresh_copy(model, settings, random_state, verbose)
     if fresh.visible == "binary":
         raise TsbmError("Every kind of column is coded in real numbers; use visible='gaussian', and see kinds=.")
     return fresh
